@@ -1,0 +1,1 @@
+"""The one table reader and writer, and the one HTML report frame."""

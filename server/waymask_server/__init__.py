@@ -1,0 +1,1 @@
+"""The collector, and differentially private publication of its flows."""

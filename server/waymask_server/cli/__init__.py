@@ -1,0 +1,5 @@
+"""The `waymask-server` command. Each module here is one subcommand: it parses, calls the library and prints."""
+
+from waymask.commands import Commands
+
+main = Commands(__name__, extra="server", help="Collect a study and publish private flows.")

@@ -1,0 +1,1 @@
+"""The demo, the replay of recorded traces, attackers and benchmarks."""
