@@ -1,4 +1,4 @@
-"""The `waymask-server` command. Each module here is one subcommand: it parses, calls the library and prints."""
+"""The `waymask-server` command. Each module here is one subcommand."""
 
 from waymask.commands import Commands
 
