@@ -1,0 +1,174 @@
+"""Finds the table in delimited text: its separator, its header and its decimal mark.
+
+Rows count from 1, as an editor shows them. Nothing below the header is dropped except empty rows.
+"""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+
+from waymask.errors import InputError
+
+SAMPLE_CHARS = 1 << 18
+MAX_ROWS_ABOVE_HEADER = 50
+NOT_UTF8 = "this is not UTF-8 text; save it as UTF-8"
+
+FORMULA = r"^'*\s*(=|[-+@][\s\S])"
+"""Text to write behind an apostrophe: a spreadsheet would run it, or a reader would take it for escaped."""
+NEGATIVE_NUMBER = r"^-[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?$"
+
+_SEPARATORS = "\t;,|"
+_SAMPLE_ROWS = 300
+_SEP_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\r?$', re.IGNORECASE | re.MULTILINE)
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
+_DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)(?:\d+|\d{1,3}(?:[., \xa0\u202f]\d{3})+)([.,])\d+")
+
+File = str | PathLike[str] | None
+Row = tuple[int, list[str]]
+"""The line on which a row ends, and its cells."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header_row: int  # the data start on the next line
+    names: tuple[str, ...]  # "" where a column has none
+    width: int  # the most cells in a sampled row, empty ones included
+    decimal_mark: str | None  # None unless the sampled numbers show it beyond doubt
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name without letter case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def escaped(text: str) -> str:
+    return f"'{text}" if re.match(FORMULA, text) and not re.match(NEGATIVE_NUMBER, text) else text
+
+
+def unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and re.match(FORMULA, text) else text
+
+
+def detect(text: str, file: File = None, is_header: Callable[[list[str]], bool] | None = None) -> Layout:
+    """The layout of the table that `text` starts. `is_header` can tell a header by the names it expects."""
+    if len(text) >= SAMPLE_CHARS:
+        text = text[: text.rfind("\n", 0, SAMPLE_CHARS) + 1]
+        if not text:
+            raise InputError(f"a row is longer than {SAMPLE_CHARS:,} characters", file, 1)
+    declared = _SEP_LINE.match(text)
+    separator = declared[1] if declared else _likeliest_separator(text)
+    rows = [row for row in _sample(text, separator)[bool(declared) :] if any(row[1])]
+    if not rows:
+        raise InputError("the file is empty", file)
+    start = _header_position([cells for _, cells in rows], is_header)
+    header_row, names = rows[start][0], _trimmed(rows[start][1])
+    if all(_NUMBER.fullmatch(name) for name in names if name):
+        raise InputError("this row holds numbers; put a row of column names above it", file, header_row)
+    body = [cells for _, cells in rows[start:]]
+    return Layout(separator, header_row, tuple(names), max(map(len, body)), _decimal_mark(body[1:]))
+
+
+def data_rows(lines: Iterable[str], layout: Layout, file: File = None) -> Iterator[Row]:
+    """The rows below the header that are not empty, each with one cell a name. `lines` is the whole file."""
+    reader = _reader(itertools.islice(lines, layout.header_row, None), layout.separator)
+    width, row = len(layout.names), layout.header_row
+    try:
+        for cells in reader:
+            row = layout.header_row + reader.line_num
+            if len(cells) != width:
+                if any(map(str.strip, cells[width:])):
+                    raise InputError(_too_wide(cells, layout), file, row)
+                cells = cells[:width] + [""] * (width - len(cells))
+            if cells[0].strip() or any(map(str.strip, cells)):
+                yield row, cells
+    except csv.Error as error:
+        raise InputError(f"a quote is out of place or never closed ({error})", file, row + 1) from None
+    except UnicodeDecodeError:
+        raise InputError(NOT_UTF8, file) from None
+
+
+def _too_wide(cells: list[str], layout: Layout) -> str:
+    return (
+        f"{len(_trimmed(cells))} cells, but the header in row {layout.header_row} has {len(layout.names)}; "
+        f"name every column, and put quotes around a value that contains {layout.separator!r}"
+    )
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool = True):  # type: ignore[no-untyped-def]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _sample(text: str, separator: str) -> list[Row]:
+    reader = _reader(io.StringIO(text, newline=""), separator, strict=False)
+    rows: list[Row] = []
+    try:
+        for cells in itertools.islice(reader, _SAMPLE_ROWS):
+            if len(cells) > 1 or "".join(cells).strip():
+                rows.append((reader.line_num, [cell.strip() for cell in cells]))
+    except csv.Error:
+        pass  # the rows before it are sample enough, and `data_rows` reports it
+    return rows
+
+
+def _likeliest_separator(text: str) -> str:
+    """The one that splits the longest run of rows; a tab for a table of one column, which none splits."""
+    scores = {separator: _fit(_sample(text, separator)) for separator in _SEPARATORS if separator in text}
+    best = max(scores, key=scores.__getitem__, default="\t")
+    return best if scores and any(scores[best]) else "\t"
+
+
+def _fit(rows: list[Row]) -> tuple[int, int, int]:
+    """The longest run of split rows, how many of them are equally wide, and that width."""
+    runs = [list(run) for split, run in itertools.groupby(rows, lambda row: len(row[1]) > 1) if split]
+    run = max(runs, key=len, default=[])
+    if not run or (2 * len(run) < len(rows) and (len(run) < 2 or run[-1] is not rows[-1])):
+        return 0, 0, 0
+    if (
+        run[0] is not rows[0]
+        and all(cell.lstrip("-").isdigit() for cell in run[0][1])
+        and len(run[0][1]) == 2
+    ):
+        return 0, 0, 0  # one column of numbers with decimal commas
+    width, count = Counter(len(cells) for _, cells in run).most_common(1)[0]
+    return len(run), count, width
+
+
+def _header_position(rows: list[list[str]], is_header: Callable[[list[str]], bool] | None) -> int:
+    """The first row with the expected names; else the first that names the columns used below it."""
+    candidates = list(enumerate(rows[: MAX_ROWS_ABOVE_HEADER + 1]))
+    for position, cells in candidates:
+        if is_header and is_header(cells):
+            return position
+    for position, cells in candidates:
+        used = _columns_used(rows[position + 1 :])
+        if all(column < len(cells) and cells[column] for column in used if column) and not (
+            len(used) > 1 and cells[0].endswith(":") and not cells[-1].endswith(":")
+        ):
+            only_titles_above = all(sum(map(bool, above)) == 1 for above in rows[:position])
+            if only_titles_above or not any(cell[:1].isdigit() for cell in cells):
+                return position
+            break
+    return next((position for position, cells in candidates if sum(map(bool, cells)) > 1), 0)
+
+
+def _columns_used(rows: Sequence[list[str]]) -> list[int]:
+    """Columns with a value in at least half of the rows that have several."""
+    rows = [cells for cells in rows if sum(map(bool, cells)) > 1]
+    filled = Counter(column for cells in rows for column, cell in enumerate(cells) if cell)
+    return [column for column, count in filled.items() if 2 * count >= len(rows)]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    return cells[: max((column + 1 for column, cell in enumerate(cells) if cell.strip()), default=0)]
+
+
+def _decimal_mark(rows: list[list[str]]) -> str | None:
+    numbers = (_DECIMAL.fullmatch(cell) for cells in rows for cell in cells)
+    marks = {number[1] for number in numbers if number and number[0].count(number[1]) == 1}
+    return marks.pop() if len(marks) == 1 else None
