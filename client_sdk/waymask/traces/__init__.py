@@ -1,0 +1,7 @@
+"""Location histories, and the files that people keep them in."""
+
+from waymask.traces._people import people_in
+from waymask.traces._read import read_trace
+from waymask.traces._types import Fix, Fixes, Labels, Trace
+
+__all__ = ["Fix", "Fixes", "Labels", "Trace", "people_in", "read_trace"]

@@ -1,0 +1,137 @@
+"""Where every format's reader puts what it finds, and the one rule for what counts as a fix."""
+
+import math
+from array import array
+from collections import Counter
+from datetime import tzinfo
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waymask.errors import InputError
+from waymask.traces._times import EARLIEST, LATEST, Clock, NoZone
+from waymask.traces._types import Fixes, Labels, Trace
+
+MAX_FIXES = 50_000_000
+MAX_STAY_DAYS = 366
+STAY_STEP_S = 600
+
+NO_TIME = "points without a time"
+NO_POSITION = "entries without a position"
+SAVED = "saved waypoints and places"
+ROUTE = "points of a planned route"
+BAD_TIME = "points whose time is unreadable or not between 1980 and 2100"
+BAD_POSITION = "points whose position is unreadable, off the globe or exactly 0, 0"
+BAD_SPAN = f"visits that end before they start or last over {MAX_STAY_DAYS} days"
+MALFORMED = "entries of an unexpected shape"
+REPEATED = "repeats of the same time and position"
+LABELS_BESIDE_FIXES = "labels beside fixes"
+
+
+class NotATrace(InputError):
+    """A file of some other kind. In a folder or an archive it is counted and passed over."""
+
+
+class Tally:
+    def __init__(self, zone: tzinfo | None) -> None:
+        self.zone, self.clock = zone, Clock(zone)
+        self.skipped: Counter[str] = Counter()
+        self.label_times = array("d")
+        self.labels: list[str] = []
+        self._columns = [array("d") for _ in range(4)]  # time, lat, lon, accuracy_m
+        self._pending: list[tuple[float, float, float, float]] = []
+
+    def skip(self, cause: str, count: int = 1) -> None:
+        self.skipped[cause] += count
+
+    def fix(self, time: Any, lat: Any, lon: Any, accuracy_m: Any = None) -> None:
+        """Take one point as its file gives it, or count why not."""
+        try:
+            self._pending.append((self.clock.seconds(time), float(lat), float(lon), _metres(accuracy_m)))
+        except NoZone:
+            raise
+        except (TypeError, ValueError, OverflowError):
+            self.skip(self._fault(time, lat, lon))
+        if len(self._pending) >= 8192:
+            self._flush()
+
+    def stay(self, start: Any, end: Any, lat: Any, lon: Any, accuracy_m: Any = None) -> None:
+        """A visit becomes evenly spaced fixes from its start to its end, so that every slot sees it."""
+        try:
+            first, last = self.clock.seconds(start), self.clock.seconds(end)
+            position = float(lat), float(lon), _metres(accuracy_m)
+        except NoZone:
+            raise
+        except (TypeError, ValueError, OverflowError):
+            return self.fix(start or end, lat, lon, accuracy_m)
+        if not 0 <= last - first <= MAX_STAY_DAYS * 86400:
+            return self.skip(BAD_SPAN)
+        if not on_globe(*position[:2]):
+            return self.skip(BAD_POSITION)
+        steps = max(1, math.ceil((last - first) / STAY_STEP_S))
+        step = math.ceil((last - first) / steps)
+        self._pending += [(first + number * step, *position) for number in range(steps)]
+        return self.fix(last, *position) if last > first else None
+
+    def extend(self, *columns: NDArray[np.float64]) -> None:
+        """Take many points: time, lat, lon and accuracy_m, each of shape (n,)."""
+        time, lat, lon, accuracy_m = columns
+        placed = on_globe(lat, lon)
+        good = placed & (time >= EARLIEST) & (time < LATEST)
+        self.skip(BAD_POSITION, int(np.sum(~placed)))
+        self.skip(BAD_TIME, int(np.sum(placed & ~good)))
+        accuracy_m = np.where((accuracy_m > 0) & (accuracy_m < np.inf), accuracy_m, np.nan)
+        for stored, column in zip(self._columns, (time, lat, lon, accuracy_m), strict=True):
+            stored.frombytes(column[good].tobytes())
+        self._check_size()
+
+    def extend_labels(self, time: NDArray[np.float64], labels: list[str]) -> None:
+        self.label_times.frombytes(time.tobytes())
+        self.labels += labels
+        self._check_size()
+
+    def finish(self) -> Trace:
+        self._flush()
+        columns = [np.frombuffer(column, np.float64) for column in self._columns]
+        order = Fixes(*columns).tidy_order()
+        if not isinstance(order, slice):
+            self.skip(REPEATED, len(columns[0]) - len(order))
+            for column in columns:  # in place and one at a time, to bound the peak memory
+                column[: len(order)] = column[order]
+            columns = [column[: len(order)] for column in columns]
+        fixes, labels = Fixes(*columns), None
+        if len(fixes):
+            self.skip(LABELS_BESIDE_FIXES, len(self.labels))
+        elif self.labels:
+            labels = Labels.from_arrays(self.label_times, self.labels)
+        return Trace(fixes, labels, dict((+self.skipped).most_common()))
+
+    def _flush(self) -> None:
+        pending, self._pending = self._pending, []
+        self.extend(*np.array(pending, np.float64).reshape(-1, 4).T)
+
+    def _check_size(self) -> None:
+        if len(self._columns[0]) + len(self.labels) > MAX_FIXES:
+            raise InputError(f"a trace may hold at most {MAX_FIXES:,} fixes; import part of it")
+
+    def _fault(self, time: Any, lat: Any, lon: Any) -> str:
+        if lat in (None, "") or lon in (None, ""):
+            return NO_POSITION
+        try:
+            float(lat), float(lon)
+        except (TypeError, ValueError, OverflowError):
+            return BAD_POSITION
+        return NO_TIME if time in (None, "") else BAD_TIME
+
+
+def on_globe(lat: Any, lon: Any) -> Any:
+    """For numbers or arrays. Receivers without a fix report 0, 0."""
+    return (abs(lat) <= 90) & (abs(lon) <= 180) & ((lat != 0) | (lon != 0))
+
+
+def _metres(value: Any) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except (TypeError, ValueError):
+        return math.nan
