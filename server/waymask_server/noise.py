@@ -18,6 +18,7 @@ from opendp.metrics import l1_distance
 from opendp.mod import enable_features
 
 from waymask.errors import InputError
+from waymask.progress import Progress, silent
 
 MAX_SCALE = 1e15
 """Beyond this, noise could overflow 64 bits."""
@@ -25,7 +26,9 @@ MAX_SCALE = 1e15
 _CHUNK = 1 << 16
 
 
-def laplace(counts: ArrayLike, sensitivity: int, epsilon: float) -> NDArray[np.int64]:
+def laplace(
+    counts: ArrayLike, sensitivity: int, epsilon: float, progress: Progress = silent
+) -> NDArray[np.int64]:
     """Whole numbers plus noise: ε-DP if one person changes them by at most `sensitivity` in all.
 
     The mean absolute error is just under `sensitivity / epsilon`. About 10 µs a count.
@@ -38,6 +41,7 @@ def laplace(counts: ArrayLike, sensitivity: int, epsilon: float) -> NDArray[np.i
         scale = math.nextafter(scale, math.inf)
     noisy = exact.flatten()
     for start in range(0, noisy.size, _CHUNK):
+        progress(start, noisy.size)
         noisy[start : start + _CHUNK] = mechanism(noisy[start : start + _CHUNK])
     return noisy.reshape(exact.shape)
 

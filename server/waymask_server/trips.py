@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-GAP = 0xFFFFFFFF
+from waymask.wire import SUPPRESSED
+from waymask_server import noise
+
+GAP = SUPPRESSED
 
 
 @dataclass(frozen=True)
@@ -44,3 +47,35 @@ def trips_of(block: EventBlock, bridge_slots: int = 1) -> Trips:
     near = np.diff(day * slots + slot) <= bridge_slots + 1
     left = np.flatnonzero(near & (np.diff(person) == 0) & (np.diff(zone) != 0))
     return Trips(person[left], zone[left], zone[left + 1], day[left + 1], slot[left + 1])
+
+
+def cap_trips(person: NDArray[np.int64], trips: NDArray[np.int64], cap: int, grain: int) -> NDArray[np.int64]:
+    """Cut each trip into `grain` parts, and keep a random `cap * grain` of the parts of anyone with more.
+
+    Rows, shape (rows,), are sorted by person, and each stands for `trips` trips. Returns the parts
+    kept of each. The sample is systematic, with a start of its own for each person: all of a
+    person's trips weigh the same on average, and what is kept depends on nobody else.
+    """
+    first = starts_of(person)
+    rows = np.diff(first, append=len(person))
+    total = np.add.reduceat(trips, first)
+    after = np.cumsum(trips)
+    after -= np.repeat(after[first] - trips[first], rows)
+    start = np.repeat(noise.uniform_below(np.maximum(total, 1)), rows)
+    kept, total = np.repeat(np.minimum(total, cap) * grain, rows), np.repeat(np.maximum(total, 1), rows)
+    return (after * kept + start) // total - ((after - trips) * kept + start) // total
+
+
+def starts_of(*keys: np.ndarray) -> NDArray[np.intp]:
+    """Where each run of rows that are equal in all `keys` begins."""
+    new = np.arange(len(keys[0])) == 0
+    for key in keys:
+        new[1:] |= key[1:] != key[:-1]
+    return np.flatnonzero(new)
+
+
+def commonest(person: np.ndarray, zone: np.ndarray) -> NDArray[np.int64]:
+    """For each person, numbered from 0 with none missing, the zone in most of their rows."""
+    keys, rows = np.unique(person.astype(np.int64) << 32 | zone.astype(np.int64), return_counts=True)
+    keys = keys[np.lexsort((-rows, keys >> 32))]
+    return keys[starts_of(keys >> 32)] & 0xFFFFFFFF

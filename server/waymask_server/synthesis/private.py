@@ -1,0 +1,93 @@
+"""Reading the table to protect. Its header says what a row is; its rows decide nothing but the counts."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from waymask.delimited import name_key
+from waymask.errors import InputError
+from waymask_files import column_names, find_column, read_table, row_of, whole_numbers
+from waymask_server.models.scale import People
+from waymask_server.models.tally import Tally, tally_people
+from waymask_server.synthesis.public import positions
+from waymask_server.trips import commonest
+
+MAX_TRIPS = 10**10
+HIGHER_CAP = 10
+"""Times the cap: the trips that count towards a person's rate of travel."""
+
+_MAY_NAME_PEOPLE = re.compile(
+    r"person|people|user|device|pseudonym|participant|rider|travell?er|passenger|customer|subscriber"
+    r"|respondent|individual|household|member|driver|vehicle|card|account|phone|^(u|p|uu)?id$|^key$"
+)
+
+
+@dataclass(frozen=True)
+class TripTable:
+    """Arrays of shape (rows,). Without `person`, nobody is known to have made two of the trips."""
+
+    person: np.ndarray | None  # numbered from 0
+    origin: np.ndarray
+    destination: np.ndarray
+    band: np.ndarray
+    trips: np.ndarray
+
+    def tally(self, cap: int, grain: int) -> Tally:
+        if self.person is None:
+            return Tally(self.origin, self.destination, self.band, self.trips, 0 * self.trips, cap, grain=1)
+        return tally_people(self.person, self.origin, self.destination, self.band, self.trips, cap, grain)
+
+    def people(self, cap: int) -> People | None:
+        """The table's span counts as one day, and a person's home is where most of their rows start."""
+        if self.person is None:
+            return None
+        trips = np.bincount(self.person, self.trips).astype(np.int64)
+        return People(np.ones_like(trips), trips, commonest(self.person, self.origin), 1, HIGHER_CAP * cap)
+
+
+def read_trips(path: Path, ids: Sequence[str], bands: Sequence[str], person: str | None) -> TripTable:
+    """From `origin,destination,count`, or `person,origin,destination` with or without `count`."""
+    person = _person_column(column_names(path), person, path)
+    text = ["origin", "destination", *([person] if person else []), *(["band"] if bands else [])]
+    frame = read_table(path, text, optional=["count"], text=text)
+    trips = np.ones(len(frame), np.int64)
+    if "count" in frame:
+        trips = whole_numbers(frame, "count", path, minimum=0, maximum=MAX_TRIPS).to_numpy()
+        if trips.sum(dtype=float) > MAX_TRIPS:
+            raise InputError(f"there are more than {MAX_TRIPS:,} trips", path)
+    origin, destination = (positions(frame, end, ids, path) for end in ("origin", "destination"))
+    band = positions(frame, "band", bands, path, "bands") if bands else np.zeros_like(origin)
+    return TripTable(_numbered(frame[person], path) if person else None, origin, destination, band, trips)
+
+
+def _person_column(names: Sequence[str], chosen: str | None, path: Path) -> str | None:
+    """Taking one person's rows for many people's would void the guarantee, so any doubt is an error."""
+    keys = {name_key(name): name for name in names}
+    for end in ("origin", "destination"):
+        find_column(names, end, path)
+    if chosen and name_key(chosen) in ("origin", "destination", "count", "band"):
+        raise InputError(f"--person must name the column of people, not {chosen!r}", path)
+    if chosen or "person" in keys:
+        return find_column(names, chosen or "person", path)
+    suspects = [name for key, name in keys.items() if _MAY_NAME_PEOPLE.search(key)]
+    if suspects:
+        raise InputError(
+            f"if column {suspects[0]!r} says who made each trip, pass --person {suspects[0]!r}; "
+            "if it holds the number of trips, call it count; otherwise remove it",
+            path,
+        )
+    if "count" not in keys:
+        raise InputError(
+            f"there must be a column count, or a column person; the columns are {', '.join(names[:40])}", path
+        )
+    return None
+
+
+def _numbered(names: pl.Series, path: Path) -> np.ndarray:
+    if names.null_count():
+        raise InputError(f"{names.name} is empty", path, row_of(path, names.is_null().arg_true()[0]))
+    return names.cast(pl.Enum(names.unique())).to_physical().to_numpy().astype(np.int64)
