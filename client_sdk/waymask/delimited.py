@@ -1,6 +1,7 @@
 """Finds the table in delimited text: its separator, its header and its decimal mark.
 
 Rows count from 1, as an editor shows them. Nothing below the header is dropped except empty rows.
+Text must come with its line ends translated, as Python's text files give it.
 """
 
 import csv
@@ -11,10 +12,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from typing import TextIO
 
 from waymask.errors import InputError
 
 SAMPLE_CHARS = 1 << 18
+MAX_ROW_CHARS = 1 << 20
 MAX_ROWS_ABOVE_HEADER = 50
 NOT_UTF8 = "this is not UTF-8 text; save it as UTF-8"
 
@@ -24,6 +27,8 @@ NEGATIVE_NUMBER = r"^-[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?$"
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 300
+_BLOCK_CHARS = 1 << 17
+_BATCH_ROWS = 512
 _SEP_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\r?$', re.IGNORECASE | re.MULTILINE)
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL = re.compile(r"[-+]?(?![1-9]\d{0,2}[.,]\d{3}$)(?:\d+|\d{1,3}(?:[., \xa0\u202f]\d{3})+)([.,])\d+")
@@ -40,6 +45,18 @@ class Layout:
     names: tuple[str, ...]  # "" where a column has none
     width: int  # the most cells in a sampled row, empty ones included
     decimal_mark: str | None  # None unless the sampled numbers show it beyond doubt
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a table, by column."""
+
+    rows: Sequence[int]
+    columns: Sequence[Sequence[str]]  # one a name; cells are not stripped
+
+    def where(self, keep: Sequence[bool]) -> "Batch":
+        columns = [list(itertools.compress(column, keep)) for column in self.columns]
+        return Batch(list(itertools.compress(self.rows, keep)), columns)
 
 
 def name_key(name: str) -> str:
@@ -74,13 +91,61 @@ def detect(text: str, file: File = None, is_header: Callable[[list[str]], bool] 
     return Layout(separator, header_row, tuple(names), max(map(len, body)), _decimal_mark(body[1:]))
 
 
-def data_rows(lines: Iterable[str], layout: Layout, file: File = None) -> Iterator[Row]:
-    """The rows below the header that are not empty, each with one cell a name. `lines` is the whole file."""
-    reader = _reader(itertools.islice(lines, layout.header_row, None), layout.separator)
-    width, row = len(layout.names), layout.header_row
+def batches(text: TextIO, layout: Layout, file: File = None, head: str = "") -> Iterator[Batch]:
+    """The rows below the header that are not empty. `head` is what was already read from `text`."""
+    blocks = _blocks(head, text, file)
+    top, row = "", layout.header_row
+    while top.count("\n") < row and (more := next(blocks, "")):
+        top += more
+    for block in itertools.chain(top.split("\n", row)[row:], blocks):
+        if '"' in block:  # a quoted cell may run on into any later block
+            lines = itertools.chain.from_iterable(map(io.StringIO, itertools.chain([block], blocks)))
+            yield from _parsed(lines, row, layout, file)
+        elif batch := _split(block, row, layout):
+            yield batch
+        else:
+            yield from _parsed(io.StringIO(block), row, layout, file)
+        row += block.count("\n")
+
+
+def _blocks(head: str, text: TextIO, file: File) -> Iterator[str]:
+    """The text in runs of whole lines."""
+    try:
+        while block := head or text.read(_BLOCK_CHARS):
+            head, rest = "", text.readline(MAX_ROW_CHARS)
+            if len(rest) == MAX_ROW_CHARS:
+                raise InputError(f"a row is longer than {MAX_ROW_CHARS:,} characters", file)
+            yield block + rest
+    except UnicodeDecodeError:
+        raise InputError(NOT_UTF8, file) from None
+
+
+def _split(block: str, rows_before: int, layout: Layout) -> Batch | None:
+    """The fast way, for lines that are equally wide and have no quotes; None for others."""
+    separator, named, count = layout.separator, len(layout.names), block.count("\n")
+    width = block.count(separator, 0, block.find("\n")) + 1
+    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)
+    if not block.endswith("\n") or width < named or cells[width :: width + 1] != ["\n"] * count:
+        return None
+    columns = [cells[column : -1 : width + 1] for column in range(width)]
+    if any(map(any, columns[named:])) or not all(map(str.strip, columns[0])):
+        return None
+    return Batch(range(rows_before + 1, rows_before + count + 1), columns[:named])
+
+
+def _parsed(lines: Iterable[str], rows_before: int, layout: Layout, file: File) -> Iterator[Batch]:
+    rows = _rows(lines, rows_before, layout, file)
+    while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+        numbers, cells = zip(*batch, strict=True)
+        yield Batch(numbers, list(zip(*cells, strict=True)))
+
+
+def _rows(lines: Iterable[str], rows_before: int, layout: Layout, file: File) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True)
+    width, row = len(layout.names), rows_before
     try:
         for cells in reader:
-            row = layout.header_row + reader.line_num
+            row = rows_before + reader.line_num
             if len(cells) != width:
                 if any(map(str.strip, cells[width:])):
                     raise InputError(_too_wide(cells, layout), file, row)
@@ -89,8 +154,6 @@ def data_rows(lines: Iterable[str], layout: Layout, file: File = None) -> Iterat
                 yield row, cells
     except csv.Error as error:
         raise InputError(f"a quote is out of place or never closed ({error})", file, row + 1) from None
-    except UnicodeDecodeError:
-        raise InputError(NOT_UTF8, file) from None
 
 
 def _too_wide(cells: list[str], layout: Layout) -> str:
@@ -100,19 +163,15 @@ def _too_wide(cells: list[str], layout: Layout) -> str:
     )
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = True):  # type: ignore[no-untyped-def]
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
 def _sample(text: str, separator: str) -> list[Row]:
-    reader = _reader(io.StringIO(text, newline=""), separator, strict=False)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows: list[Row] = []
     try:
         for cells in itertools.islice(reader, _SAMPLE_ROWS):
             if len(cells) > 1 or "".join(cells).strip():
                 rows.append((reader.line_num, [cell.strip() for cell in cells]))
     except csv.Error:
-        pass  # the rows before it are sample enough, and `data_rows` reports it
+        pass  # the rows before it are sample enough, and `batches` reports it
     return rows
 
 

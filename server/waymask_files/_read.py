@@ -1,7 +1,6 @@
 """CSV and Parquet files as polars frames. Each CSV cell is read as text before any is typed."""
 
 import io
-import itertools
 import math
 import re
 from collections.abc import Collection, Sequence
@@ -131,14 +130,14 @@ def _has_stray_quotes(data: bytes, layout: Layout) -> bool:
 def _lenient_cells(data: bytes, layout: Layout, path: FilePath) -> pl.DataFrame:
     """The cells by the standard library, which takes loose quoting and names the row of a fault."""
     schema = {str(column): pl.String for column in range(len(layout.names))}
-    rows = (cells for _, cells in delimited.data_rows(_source.lines_of(data), layout, path))
-    batches = iter(lambda: list(itertools.islice(rows, 20_000)), [])
-    frames = [pl.DataFrame(batch, schema, orient="row") for batch in batches]
-    return _stripped(pl.concat(frames)) if frames else pl.DataFrame(schema=schema)
+    batches = delimited.batches(_source.lines_of(data), layout, path)
+    frames = [pl.DataFrame(dict(zip(schema, batch.columns, strict=True)), schema) for batch in batches]
+    return _stripped(pl.concat(frames, rechunk=True)) if frames else pl.DataFrame(schema=schema)
 
 
 def _stripped(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.select(pl.all().str.strip_chars().replace("", None))
+    frame = frame.select(pl.all().str.strip_chars())
+    return frame.select(pl.when(pl.col(name) != "").then(name) for name in frame.columns)
 
 
 def _ends_in_total(frame: pl.DataFrame, layout: Layout) -> bool:

@@ -77,5 +77,6 @@ def row_of(path: FilePath | None, index: int) -> int:
     """The row of the file, as an editor shows it, behind row `index` (from 0) of its frame."""
     if path is None or not Path(path).is_file() or is_parquet(data := load(path)):
         return index + 1
-    rows = delimited.data_rows(lines_of(data), layout_of(data, path), path)
-    return next(itertools.islice(rows, index, None), (index + 1,))[0]
+    batches = delimited.batches(lines_of(data), layout_of(data, path), path)
+    rows = itertools.chain.from_iterable(batch.rows for batch in batches)
+    return next(itertools.islice(rows, index, None), index + 1)

@@ -2,10 +2,6 @@
 
 import gzip
 import io
-import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +9,7 @@ import polars as pl
 
 from waymask.delimited import FORMULA, NEGATIVE_NUMBER
 from waymask.errors import InputError
+from waymask.output import replacing
 from waymask_files._source import FilePath
 
 _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".tsv": "tsv", ".gz": "csv.gz"}
@@ -34,36 +31,6 @@ def table_bytes(frame: pl.DataFrame, format: str = "csv") -> bytes:
         raise InputError(f"unknown table format {format!r}; use csv, tsv, csv.gz or parquet")
     _write(frame, format, file := io.BytesIO())
     return file.getvalue()
-
-
-@contextmanager
-def replacing(path: FilePath) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on disk. Pipes are written directly."""
-    if Path(path).exists() and not Path(path).is_file():
-        with Path(path).open("wb") as file:
-            yield file
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".waymask-{secrets.token_hex(8)}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror or error}", path) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-def refuse_overwrite(output: FilePath, *inputs: FilePath) -> None:
-    if Path(output).is_file() and any(Path(path).exists() and Path(output).samefile(path) for path in inputs):
-        raise InputError("this is an input; choose another name for the output", output)
 
 
 def unescaped(text: pl.Series) -> pl.Series:

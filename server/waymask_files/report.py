@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Literal
 import jinja2
 import polars as pl
 
+from waymask.output import replacing
 from waymask_files._source import FilePath
-from waymask_files._write import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

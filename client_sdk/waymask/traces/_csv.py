@@ -3,32 +3,27 @@
 People edit these files, so an empty cell is skipped and counted but an unreadable one is an error.
 """
 
-import io
-import itertools
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
-from operator import itemgetter
 from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from waymask import delimited
-from waymask.delimited import Layout, Row
+from waymask.delimited import Batch, Layout
 from waymask.errors import InputError
 from waymask.study.calendar import time_zone
 from waymask.traces._fields import fields_in, says_utc
-from waymask.traces._tally import NO_POSITION, NO_TIME, NotATrace, Tally
+from waymask.traces._tally import NO_POSITION, NO_TIME, NotATrace, Tally, from_e7
 from waymask.traces._times import EARLIEST, LATEST, Clock, NoZone
 
-MAX_LINE_CHARS = 1 << 20
-
 _PLT = Layout(",", 6, ("lat", "lon", "", "altitude", "days", "date", "time utc"), 7, ".")
-_BATCH_ROWS = 4096
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a"}
+_MOVING = {"activity", "activitysegment", "trip", "move"}
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")
 _ANGLE = re.compile(
@@ -37,25 +32,17 @@ _ANGLE = re.compile(
 
 
 def read_csv(text: TextIO, tally: Tally) -> None:
-    head = text.read(delimited.SAMPLE_CHARS) + text.readline(MAX_LINE_CHARS)
-    layout = _PLT if head.startswith(("Geolife trajectory", "OziExplorer Track")) else _layout(head)
+    head = text.read(delimited.SAMPLE_CHARS)
+    layout = _PLT if head.startswith("Geolife trajectory") else _layout(head)
     table = _Table(layout, tally)
-    rows = delimited.data_rows(itertools.chain.from_iterable(_line_blocks(head, text)), layout)
-    waiting: list[Row] = []
-    while batch := list(itertools.islice(rows, _BATCH_ROWS)):
-        waiting += batch
-        if tally.clock.settle_date_order(table.cells(batch, "date" if "date" in table.parts else "time")):
-            table.take(waiting)
-            waiting = []
-    table.take(waiting)
-
-
-def _line_blocks(block: str, text: TextIO) -> Iterator[Iterable[str]]:
-    while block:
-        yield io.StringIO(block)
-        block = text.read(MAX_LINE_CHARS) + (rest := text.readline(MAX_LINE_CHARS))
-        if len(rest) == MAX_LINE_CHARS:
-            raise InputError(f"a row is longer than {MAX_LINE_CHARS:,} characters")
+    waiting: list[Batch] = []  # until a date shows whether the day or the month comes first
+    for batch in delimited.batches(text, layout, head=head):
+        waiting.append(batch)
+        if tally.clock.settle_date_order(table.dates(batch)):
+            while waiting:
+                table.take(waiting.pop(0))
+    for batch in waiting:
+        table.take(batch)
 
 
 def _is_header(names: Iterable[str]) -> bool:
@@ -76,7 +63,7 @@ def _layout(head: str) -> Layout:
             raise NotATrace("this note says that your Timeline is encrypted; export it on the phone instead")
         raise NotATrace(f"no columns such as time, lat and lon; the text starts {head.strip()[:60]!r}")
     missing = " or ".join(part for part in ("time", "lat", "lon") if part not in parts)
-    cause = f"there is no {missing} column (or, for labels, time and context) among {', '.join(layout.names)[:300]}"
+    cause = f"there is no {missing} column among {', '.join(layout.names)[:300]}"
     raise NotATrace(cause, row=layout.header_row)
 
 
@@ -87,103 +74,126 @@ class _Table:
         self.tally, self.parts = tally, fields_in(layout.names)
         self.position = {part: layout.names.index(name) for part, name in self.parts.items()}
         self.people: set[str] = set()
-        if says_utc(self.parts["time"]):
+        if says_utc(self.parts["time"]) or says_utc(self.parts.get("date", "")):
             tally.clock = Clock(UTC)
 
-    def cells(self, rows: list[Row], part: str) -> list[str]:
-        return list(map(itemgetter(self.position[part]), map(itemgetter(1), rows)))
+    def cells(self, batch: Batch, part: str) -> Sequence[str]:
+        return batch.columns[self.position[part]]
 
-    def take(self, rows: list[Row]) -> None:
-        self._check_one_person(rows)
+    def dates(self, batch: Batch) -> Sequence[str]:
+        """The cells whose dates may be in doubt: none in a batch that starts and ends with a year."""
+        cells = self.cells(batch, "date" if self._apart(batch, "time") else "time")
+        return () if cells[0][:4].isdigit() and cells[-1][:4].isdigit() else cells
+
+    def _apart(self, batch: Batch, part: str) -> bool:
+        """Whether the date and the time of day have a column each."""
+        return "date" in self.parts and any(map(_TIME_OF_DAY.match, self.cells(batch, part)))
+
+    def take(self, batch: Batch) -> None:
+        self._check_one_person(batch)
         for part in ("lat", "lon") if "lat" in self.parts else ("label",):
-            rows = self._having(rows, part, NO_POSITION if part != "label" else "rows without a label")
-        rows = self._having(rows, "time", NO_TIME)
-        if not rows:
-            return
-        time = self._times(rows, "time")
-        if "lat" not in self.parts:
-            return self._take_labels(rows, time)
-        lat, lon = self._degrees(rows, "lat", "north", 90), self._degrees(rows, "lon", "east", 180)
-        accuracy_m = self._accuracy(rows)
+            batch = self._having(batch, part, NO_POSITION if part != "label" else "rows without a label")
+        batch = self._having(batch, "time", NO_TIME)
+        if batch.rows:
+            (self._take_fixes if "lat" in self.parts else self._take_labels)(
+                batch, self._times(batch, "time")
+            )
+
+    def _take_fixes(self, batch: Batch, time: NDArray[np.float64]) -> None:
+        lat, lon = self._degrees(batch, "lat", "north", 90), self._degrees(batch, "lon", "east", 180)
+        source, time = self._spread(batch, time)
+        self.tally.extend(time, lat[source], lon[source], self._accuracy(batch)[source])
+
+    def _take_labels(self, batch: Batch, time: NDArray[np.float64]) -> None:
+        self._refuse(batch, "time", ~((time >= EARLIEST) & (time < LATEST)), "not between 1980 and 2100")
+        labels = [sys.intern(delimited.unescaped(cell.strip())) for cell in self.cells(batch, "label")]
+        source, time = self._spread(batch, time)
+        self.tally.extend_labels(time, [labels[index] for index in source.tolist()])
+
+    def _spread(
+        self, batch: Batch, start: NDArray[np.float64]
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """A row with an end is a stay, unless its type says it moves. Gives each point's row and time."""
         if "end" not in self.parts:
-            return self.tally.extend(time, lat, lon, accuracy_m)
-        kinds = self.cells(rows, "kind") if "kind" in self.parts else [""] * len(rows)
-        for kind, start, end, *where in zip(
-            kinds, time, self._times(rows, "end"), lat, lon, accuracy_m, strict=True
-        ):
-            moving = kind.strip().casefold() in ("activity", "activitysegment", "trip", "move")
-            self.tally.stay(start, None if moving or math.isnan(end) else end, *where)
+            return np.arange(len(batch.rows)), start
+        end = self._times(batch, "end")
+        if "kind" in self.parts:
+            end[[kind.strip().casefold() in _MOVING for kind in self.cells(batch, "kind")]] = np.nan
+        times = list(map(self.tally.times_over, start, np.where(np.isnan(end), start, end)))
+        return np.repeat(np.arange(len(batch.rows)), list(map(len, times))), np.concatenate(times)
 
-    def _take_labels(self, rows: list[Row], time: NDArray[np.float64]) -> None:
-        self._refuse(rows, "time", ~((time >= EARLIEST) & (time < LATEST)), "not between 1980 and 2100")
-        labels = [sys.intern(delimited.unescaped(cell.strip())) for cell in self.cells(rows, "label")]
-        self.tally.extend_labels(time, labels)
-
-    def _check_one_person(self, rows: list[Row]) -> None:
+    def _check_one_person(self, batch: Batch) -> None:
         if "person" in self.parts:
-            self.people |= set(map(str.strip, self.cells(rows, "person"))) - {""}
+            self.people |= set(map(str.strip, self.cells(batch, "person"))) - {""}
             if len(self.people) > 1:
                 raise InputError(
                     f"column {self.parts['person']} names several people; give each a file of their own"
                 )
 
-    def _having(self, rows: list[Row], part: str, cause: str) -> list[Row]:
-        cells = self.cells(rows, part)
-        blank = {""} if part == "label" else _MISSING
-        missing = {cell for cell in cells if len(cell) < 7 and cell.strip().lower() in blank}
-        kept = (
-            [row for row, cell in zip(rows, cells, strict=True) if cell not in missing] if missing else rows
-        )
-        self.tally.skip(cause, len(rows) - len(kept))
-        return kept
+    def _having(self, batch: Batch, part: str, cause: str) -> Batch:
+        cells = self.cells(batch, part)
+        missing = _MISSING if part != "label" else {""}
+        if min(map(len, map(str.strip, cells)), default=0) > 4:
+            return batch
+        keep = [cell.strip().lower() not in missing for cell in cells]
+        self.tally.skip(cause, keep.count(False))
+        return batch.where(keep)
 
-    def _times(self, rows: list[Row], part: str) -> NDArray[np.float64]:
-        cells = self.cells(rows, part)
+    def _times(self, batch: Batch, part: str) -> NDArray[np.float64]:
+        cells = self.cells(batch, part)
         if all(map(_ROUNDED.fullmatch, cells)):
             self._refuse(
-                rows, part, np.ones(1, bool), "which a spreadsheet has rounded; use the original export"
+                batch, part, np.ones(1, bool), "which a spreadsheet has rounded; use the original export"
             )
-        if "date" in self.parts and any(map(_TIME_OF_DAY.match, cells[:20])):
-            days = self.cells(rows, "date")
+        if self._apart(batch, part):
+            days = self.cells(batch, "date")
             cells = [
                 f"{day.strip()} {cell.strip()}" if cell else "" for day, cell in zip(days, cells, strict=True)
             ]
-        clock, times = self.tally.clock, np.empty(len(rows))
-        zones = self.cells(rows, "zone") if "zone" in self.parts else itertools.repeat("")
-        for index, (cell, zone) in enumerate(zip(cells, zones, strict=False)):
-            try:
-                times[index] = (
-                    _in_zone(clock, cell, zone) if zone else clock.seconds(cell) if cell else math.nan
-                )
-            except NoZone as error:
-                raise InputError(error.cause, row=rows[index][0]) from None
-            except (ValueError, OverflowError) as error:
-                raise InputError(
-                    f"{self.parts[part]} is {cell[:60]!r}: {error}", row=rows[index][0]
-                ) from None
-        serial = (times > 20_000) & (times < 80_000)
-        if serial.all():
-            self._refuse(rows, part, serial, "a spreadsheet's day number; format the column as date and time")
+        times = self.tally.clock.all_at_once(cells)
+        if times is None:
+            times = np.array(list(self._each_time(batch, part, cells)))
+        if (serial := (times > 20_000) & (times < 80_000)).all():
+            self._refuse(
+                batch, part, serial, "a spreadsheet's day number; format the column as date and time"
+            )
         return times
 
-    def _degrees(self, rows: list[Row], part: str, side: str, most: int) -> NDArray[np.float64]:
-        degrees = self._numbers(rows, part, _angle)
+    def _each_time(self, batch: Batch, part: str, cells: Sequence[str]) -> Iterator[float]:
+        clock = self.tally.clock
+        zones = self.cells(batch, "zone") if "zone" in self.parts else [""] * len(batch.rows)
+        for row, cell, zone in zip(batch.rows, cells, zones, strict=True):
+            try:
+                yield (
+                    math.nan
+                    if not cell.strip()
+                    else _in_zone(clock, cell, zone)
+                    if zone.strip()
+                    else clock.seconds(cell)
+                )
+            except NoZone as error:
+                raise InputError(error.cause, row=row) from None
+            except (ValueError, OverflowError) as error:
+                raise InputError(f"{self.parts[part]} is {cell[:60]!r}: {error}", row=row) from None
+
+    def _degrees(self, batch: Batch, part: str, side: str, most: int) -> NDArray[np.float64]:
+        degrees = self._numbers(batch, part, _angle)
         if self.parts[part].strip().lower().endswith("e7"):
-            degrees = np.where(degrees > 18e8, degrees - 2**32, degrees) / 1e7
+            degrees = from_e7(degrees)
         if side in self.parts:
-            negative = [cell.strip().upper() in ("S", "W") for cell in self.cells(rows, side)]
+            negative = [cell.strip().upper() in ("S", "W") for cell in self.cells(batch, side)]
             degrees = np.where(negative, -abs(degrees), degrees)
-        self._refuse(rows, part, ~(abs(degrees) <= most), f"but must be degrees from -{most} to {most}")
+        self._refuse(batch, part, ~(abs(degrees) <= most), f"but must be degrees from -{most} to {most}")
         return degrees
 
-    def _accuracy(self, rows: list[Row]) -> NDArray[np.float64]:
+    def _accuracy(self, batch: Batch) -> NDArray[np.float64]:
         if "accuracy" not in self.parts:
-            return np.full(len(rows), np.nan)
+            return np.full(len(batch.rows), np.nan)
         in_feet = re.search(r"\b(ft|feet)\b", self.parts["accuracy"], re.IGNORECASE)
-        return self._numbers(rows, "accuracy", _metres) * (0.3048 if in_feet else 1)
+        return self._numbers(batch, "accuracy", _metres) * (0.3048 if in_feet else 1)
 
-    def _numbers(self, rows: list[Row], part: str, spelled: Callable[[str], float]) -> NDArray[np.float64]:
-        cells = self.cells(rows, part)
+    def _numbers(self, batch: Batch, part: str, spelled: Callable[[str], float]) -> NDArray[np.float64]:
+        cells = self.cells(batch, part)
         try:
             return np.fromiter(map(float, cells), np.float64, len(cells))
         except ValueError:
@@ -193,21 +203,22 @@ class _Table:
                 numbers[index] = spelled(cell.strip())
             except ValueError as error:
                 raise InputError(
-                    f"{self.parts[part]} is {cell[:60]!r}, {error}", row=rows[index][0]
+                    f"{self.parts[part]} is {cell[:60]!r}, {error}", row=batch.rows[index]
                 ) from None
         return numbers
 
-    def _refuse(self, rows: list[Row], part: str, wrong: NDArray[np.bool_], cause: str) -> None:
+    def _refuse(self, batch: Batch, part: str, wrong: NDArray[np.bool_], cause: str) -> None:
         if wrong.any():
-            row, cells = rows[int(wrong.argmax())]
-            raise InputError(f"{self.parts[part]} is {cells[self.position[part]][:60]!r}, {cause}", row=row)
+            index = int(wrong.argmax())
+            cell = self.cells(batch, part)[index].strip()
+            raise InputError(f"{self.parts[part]} is {cell[:60]!r}, {cause}", row=batch.rows[index])
 
 
 def _in_zone(clock: Clock, time: str, zone: str) -> float:
     """A time in a row that names its own zone, such as Europe/Paris or +02:00."""
     usual, clock.zone = clock.zone, None
     try:
-        return clock.seconds(time) if time else math.nan
+        return clock.seconds(time)
     except NoZone:
         if re.fullmatch(r"\s*(UTC|GMT)?[-+]\d\d?:?(\d\d)?\s*", zone):
             return clock.seconds(f"{time.strip()} {zone.strip()}")

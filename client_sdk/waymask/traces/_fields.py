@@ -17,8 +17,8 @@ _NAMES = {
     "locationlongitude locationlong locationlon locationlng doublelongitude positionlong x",
     "north": "ns",
     "east": "ew",
-    "accuracy": "horizontalaccuracy accuracy acc hacc haccuracy horizontalacc gpsaccuracy locationaccuracy "
-    "locationhorizontalaccuracy",
+    "accuracy": "horizontalaccuracy accuracyhorizontal accuracy acc hacc haccuracy horizontalacc gpsaccuracy "
+    "locationaccuracy locationhorizontalaccuracy",
     "zone": "timezone tz utcoffset",
     "label": "context label place room activity state location zone",
     "person": "person personid user userid username uid participant participantid subjectid",

@@ -1,16 +1,38 @@
 """One entry of each of Google's shapes: Records, Semantic, Timeline (Android, iOS) and Timeline Edits."""
 
+import bisect
+import math
+from operator import itemgetter
 from typing import Any
 
-from waymask.traces._tally import NO_POSITION, NO_TIME, SAVED, Tally
+import numpy as np
+
+from waymask.traces._tally import CORRECTED, NO_POSITION, NO_TIME, SAVED, Tally, from_e7
 
 Entry = dict[str, Any]
 
 
 def record(entry: Entry, tally: Tally) -> None:
-    """Records.json. The raw points of the other shapes differ only in spelling."""
+    """Records.json."""
     lat, lon = _degrees(entry["latitudeE7"]), _degrees(entry.get("longitudeE7"))
     tally.fix(entry.get("timestamp") or entry.get("timestampMs"), lat, lon, entry.get("accuracy"))
+
+
+def records(run: list[Any], tally: Tally) -> bool:
+    """What `record` does, for a long run of whole records at once. False, and nothing taken, for any other."""
+    if len(run) < 8:
+        return False
+    try:
+        lat, lon = (
+            np.fromiter(map(itemgetter(key), run), np.float64) for key in ("latitudeE7", "longitudeE7")
+        )
+        time = tally.clock.all_at_once([entry.get("timestamp") or entry["timestampMs"] for entry in run])
+        accuracy_m = np.fromiter([entry.get("accuracy", math.nan) for entry in run], np.float64)
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return False
+    if time is not None:
+        tally.extend(time, from_e7(lat), from_e7(lon), accuracy_m)
+    return time is not None
 
 
 def place_visit(entry: Entry, tally: Tally) -> None:
@@ -58,8 +80,23 @@ def timeline_edit(entry: Entry, tally: Tally) -> None:
     if "rawSignal" in entry:
         raw_signal(entry["rawSignal"].get("signal", {}), tally)
     if edit := entry.get("userEditedSemanticSegment") or entry.get("inferredSemanticSegment"):
-        timeline_segment({**edit, **edit.get("segment", {})}, tally)
+        segment = {**edit, **edit.get("segment", {})}
+        span = tally.clock.seconds(segment["startTime"]), tally.clock.seconds(segment["endTime"])
+        tally.edits.append((*span, segment, "userEditedSemanticSegment" in entry))
     tally.skip(SAVED, len(entry.get("placeAggregates", {}).get("placeAggregateInfo", ())))
+
+
+def standing_edits(tally: Tally) -> list[Entry]:
+    """The segments held back by `timeline_edit`, less the guesses that a visit entered by hand replaces."""
+    edits, tally.edits = tally.edits, []
+    by_hand = sorted((start, end) for start, end, segment, manual in edits if manual and "visit" in segment)
+    standing = []
+    for start, end, segment, manual in edits:
+        before = bisect.bisect(by_hand, ((start + end) / 2, math.inf))
+        if manual or not before or by_hand[before - 1][1] < (start + end) / 2:
+            standing.append(segment)
+    tally.skip(CORRECTED, len(edits) - len(standing))
+    return standing
 
 
 def _duration(entry: Entry) -> tuple[Any, Any]:
@@ -94,8 +131,4 @@ def _position(place: Any) -> tuple[Any, Any]:
 
 
 def _degrees(e7: Any) -> float | None:
-    """Some exports hold negative coordinates as unsigned 32-bit numbers."""
-    if e7 is None:
-        return None
-    e7 = float(e7)
-    return (e7 - 2**32 if e7 > 18e8 else e7) / 1e7
+    return None if e7 is None else from_e7(float(e7))

@@ -8,7 +8,7 @@ from waymask.errors import InputError
 from waymask.traces import _google
 from waymask.traces._fields import fields_in
 from waymask.traces._google import Entry
-from waymask.traces._json_stream import MAX_ENTRY_CHARS, entries
+from waymask.traces._json_stream import MAX_ENTRY_CHARS, runs
 from waymask.traces._tally import MALFORMED, NO_POSITION, SAVED, NotATrace, Tally
 
 _LISTS = frozenset(
@@ -30,12 +30,12 @@ _SAVED_PLACE_KEYS = frozenset(("google_maps_url", "Google Maps URL", "five_star_
 def read_json(text: TextIO, tally: Tally) -> None:
     known = unknown = 0
     keys = ""
-    for entry in entries(text, _LISTS):
-        if _take(entry, tally):
-            known += 1
-        else:
-            unknown += 1
-            keys = keys or (", ".join(entry)[:120] if isinstance(entry, dict) else "")
+    for run in runs(text, _LISTS):
+        others = [] if _google.records(run, tally) else [entry for entry in run if not _take(entry, tally)]
+        known, unknown = known + len(run) - len(others), unknown + len(others)
+        if others and not keys and isinstance(others[0], dict):
+            keys = ", ".join(others[0])[:120]
+    unknown += sum(not _take(segment, tally) for segment in _google.standing_edits(tally))
     if not known:
         raise NotATrace("this JSON holds no location history" + (f"; its keys are {keys}" if keys else ""))
     tally.skip(NO_POSITION, unknown)
@@ -133,7 +133,7 @@ def _feature(entry: Entry, tally: Tally) -> None:
             _feature({"geometry": member, "properties": properties}, tally)
     elif kind == "Point" and coordinates:
         if properties.get("action") == "visit" and properties.get("arrival_date"):
-            span = properties["arrival_date"], properties.get("departure_date")
+            span = properties["arrival_date"], properties.get("departure_date") or properties.get("timestamp")
             tally.stay(*span, coordinates[1], coordinates[0], properties.get("horizontal_accuracy"))
         else:
             _point(properties, coordinates[1], coordinates[0], tally)

@@ -1,4 +1,4 @@
-"""Yields the entries of a JSON file's long lists one by one, without holding the file in memory.
+"""Yields the entries of a JSON file's long lists a few at a time, without holding the file in memory.
 
 The standard decoder does the parsing: it is compiled wherever Python runs, phones included.
 """
@@ -14,11 +14,12 @@ MAX_ENTRY_CHARS = 64 << 20
 
 _CHUNK_CHARS = 1 << 20
 _SPACE = re.compile(r"\s*")
-_COMMA = re.compile(r"\s*,\s*(?=\S)")
+_RUN_CHARS = 1 << 16
+_JOINT = re.compile(r'(\s*,\s*)\{\s*"[^"]*"')
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
-def entries(text: TextIO, lists: Collection[str]) -> Iterator[Any]:
+def runs(text: TextIO, lists: Collection[str]) -> Iterator[list[Any]]:
     """For each top-level value: its items if it is a list; else those of its `lists`, then the rest of it."""
     window = _Window(text)
     while first := window.peek():
@@ -27,10 +28,10 @@ def entries(text: TextIO, lists: Collection[str]) -> Iterator[Any]:
         elif first == "{" and not window.holds_value():
             yield from _members(window, lists)
         else:
-            yield window.value()
+            yield [window.value()]
 
 
-def _members(window: "_Window", lists: Collection[str]) -> Iterator[Any]:
+def _members(window: "_Window", lists: Collection[str]) -> Iterator[list[Any]]:
     rest: dict[str, Any] = {}
     window.expect("{")
     while window.peek() != "}":
@@ -44,7 +45,7 @@ def _members(window: "_Window", lists: Collection[str]) -> Iterator[Any]:
         if window.peek() != "}":
             window.expect(",")
     window.expect("}")
-    yield rest
+    yield [rest]
 
 
 class _Window:
@@ -52,6 +53,7 @@ class _Window:
 
     def __init__(self, text: TextIO) -> None:
         self._text, self._chars, self._at, self._lines_before = text, "", 0, 0
+        self._runs_work = True
 
     def peek(self) -> str:
         """The next character that is not a space, or "" at the end."""
@@ -88,28 +90,41 @@ class _Window:
                     self._at = end
                     return value
 
-    def items(self) -> Iterator[Any]:
+    def items(self) -> Iterator[list[Any]]:
         self.expect("[")
         while self.peek() != "]":
             yield from self._whole_items()
             if self.peek() != "]":
-                yield self.value()
+                yield [self.value()]
             if self.peek() != "]":
                 self.expect(",")
         self.expect("]")
 
-    def _whole_items(self) -> Iterator[Any]:
-        """The fast way through the items that lie, with their commas, inside the window."""
+    def _whole_items(self) -> Iterator[list[Any]]:
+        """The fast way through a list of objects: decode a run of them at once.
+
+        A run ends where the text between the first two items comes again. If that lies inside an
+        item, the run is no valid list, and its items are taken one by one.
+        """
         chars = self._chars
         while True:
             try:
                 value, end = _decode(chars, self._at)
             except (ValueError, RecursionError):
                 return
-            if not (comma := _COMMA.match(chars, end)):
+            if not (joint := _JOINT.match(chars, end)):
                 return
-            self._at = comma.end()
-            yield value
+            self._at = start = joint.end(1)
+            yield [value]
+            stop = chars.rfind(joint[0], start, start + _RUN_CHARS) if self._runs_work else -1
+            if stop > start:
+                try:
+                    run = json.loads(f"[{chars[start:stop]}]")
+                except (ValueError, RecursionError):
+                    self._runs_work = False
+                else:
+                    self._at = stop + len(joint[1])
+                    yield run
 
     def _extend(self) -> bool:
         unread = len(self._chars) - self._at
@@ -121,6 +136,7 @@ class _Window:
         if more:
             self._lines_before = self._row(self._at) - 1
             self._chars, self._at = self._chars[self._at :] + more, 0
+            self._runs_work = True
         return bool(more)
 
     def _row(self, position: int) -> int:

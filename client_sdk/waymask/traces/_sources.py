@@ -94,14 +94,20 @@ class Walk:
 
     def _open(self, name: str, stream: io.BufferedReader, depth: int) -> None:
         head = stream.peek(HEAD_BYTES)
-        if not head.startswith((b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b")) and head[257:262] != b"ustar":
-            return self.take(name, stream)
-        if depth >= MAX_NESTING:
+        is_zip, is_gzip = head.startswith((b"PK\x03\x04", b"PK\x05\x06")), head.startswith(b"\x1f\x8b")
+        if not (is_zip or is_gzip or head.startswith((b"ustar\0", b"ustar  \0"), 257)):
+            self.take(name, stream)
+        elif depth >= MAX_NESTING:
             raise InputError(f"archives are nested more than {MAX_NESTING} deep; unpack it yourself first")
-        if head.startswith(b"PK"):
-            return self._zip(name, stream, depth)
-        if head.startswith(b"\x1f\x8b"):
-            return self._open(name, _metered(gzip.open(stream), self._spend), depth + 1)
+        elif is_zip:
+            self._zip(name, stream, depth)
+        elif is_gzip:
+            with gzip.open(stream) as unpacked:
+                self._member(name, unpacked, depth)
+        else:
+            self._tar(name, stream, depth)
+
+    def _tar(self, name: str, stream: IO[bytes], depth: int) -> None:
         with tarfile.open(fileobj=stream, mode="r|") as archive:
             for member in archive:
                 if self._wanted(member.name, member.isfile()):

@@ -1,5 +1,6 @@
 """Where every format's reader puts what it finds, and the one rule for what counts as a fix."""
 
+import itertools
 import math
 from array import array
 from collections import Counter
@@ -15,6 +16,7 @@ from waymask.traces._types import Fixes, Labels, Trace
 
 MAX_FIXES = 50_000_000
 MAX_STAY_DAYS = 366
+MAX_YEARS_OF_STAYS = 100
 STAY_STEP_S = 600
 
 NO_TIME = "points without a time"
@@ -26,7 +28,10 @@ BAD_POSITION = "points whose position is unreadable, off the globe or exactly 0,
 BAD_SPAN = f"visits that end before they start or last over {MAX_STAY_DAYS} days"
 MALFORMED = "entries of an unexpected shape"
 REPEATED = "repeats of the same time and position"
+CORRECTED = "Timeline guesses that you corrected"
 LABELS_BESIDE_FIXES = "labels beside fixes"
+
+_BATCH_FIXES = 4096
 
 
 class NotATrace(InputError):
@@ -40,6 +45,8 @@ class Tally:
         self.label_times = array("d")
         self.labels: list[str] = []
         self._columns = [array("d") for _ in range(4)]  # time, lat, lon, accuracy_m
+        self.edits: list[tuple[float, float, dict[str, Any], bool]] = []  # start, end, segment, by hand
+        self._stayed_s = 0.0
         self._pending: list[tuple[float, float, float, float]] = []
 
     def skip(self, cause: str, count: int = 1) -> None:
@@ -53,29 +60,41 @@ class Tally:
             raise
         except (TypeError, ValueError, OverflowError):
             self.skip(self._fault(time, lat, lon))
-        if len(self._pending) >= 8192:
+        if len(self._pending) >= _BATCH_FIXES:
             self._flush()
 
     def stay(self, start: Any, end: Any, lat: Any, lon: Any, accuracy_m: Any = None) -> None:
-        """A visit becomes evenly spaced fixes from its start to its end, so that every slot sees it."""
+        """A visit, as fixes over its whole span; with only one usable end, as a fix at that end."""
         try:
             first, last = self.clock.seconds(start), self.clock.seconds(end)
             position = float(lat), float(lon), _metres(accuracy_m)
         except NoZone:
             raise
         except (TypeError, ValueError, OverflowError):
-            return self.fix(start or end, lat, lon, accuracy_m)
+            self.fix(start or end, lat, lon, accuracy_m)
+            return
+        if on_globe(*position[:2]):
+            self._pending += [(time, *position) for time in self.times_over(first, last)]
+        else:
+            self.skip(BAD_POSITION)
+        if len(self._pending) >= _BATCH_FIXES:
+            self._flush()
+
+    def times_over(self, first: float, last: float) -> list[float]:
+        """Both ends of a stay, and evenly spaced times between them, so that every slot sees it."""
         if not 0 <= last - first <= MAX_STAY_DAYS * 86400:
-            return self.skip(BAD_SPAN)
-        if not on_globe(*position[:2]):
-            return self.skip(BAD_POSITION)
-        steps = max(1, math.ceil((last - first) / STAY_STEP_S))
-        step = math.ceil((last - first) / steps)
-        self._pending += [(first + number * step, *position) for number in range(steps)]
-        return self.fix(last, *position) if last > first else None
+            self.skip(BAD_SPAN)
+            return []
+        self._stayed_s += last - first
+        if self._stayed_s > MAX_YEARS_OF_STAYS * 365 * 86400:
+            raise InputError(f"the visits add up to more than {MAX_YEARS_OF_STAYS} years")
+        steps = math.ceil((last - first) / STAY_STEP_S)
+        return [first + (last - first) * step // steps for step in range(steps)] + [last]
 
     def extend(self, *columns: NDArray[np.float64]) -> None:
         """Take many points: time, lat, lon and accuracy_m, each of shape (n,)."""
+        if self._pending:
+            self._flush()
         time, lat, lon, accuracy_m = columns
         placed = on_globe(lat, lon)
         good = placed & (time >= EARLIEST) & (time < LATEST)
@@ -109,7 +128,8 @@ class Tally:
 
     def _flush(self) -> None:
         pending, self._pending = self._pending, []
-        self.extend(*np.array(pending, np.float64).reshape(-1, 4).T)
+        values = np.fromiter(itertools.chain.from_iterable(pending), np.float64, 4 * len(pending))
+        self.extend(*values.reshape(-1, 4).T)
 
     def _check_size(self) -> None:
         if len(self._columns[0]) + len(self.labels) > MAX_FIXES:
@@ -128,6 +148,11 @@ class Tally:
 def on_globe(lat: Any, lon: Any) -> Any:
     """For numbers or arrays. Receivers without a fix report 0, 0."""
     return (abs(lat) <= 90) & (abs(lon) <= 180) & ((lat != 0) | (lon != 0))
+
+
+def from_e7(e7: Any) -> Any:
+    """Degrees, for numbers or arrays. Some exports hold negative coordinates as unsigned 32-bit numbers."""
+    return (e7 - 2.0**32 * (e7 > 18e8)) / 1e7
 
 
 def _metres(value: Any) -> float:

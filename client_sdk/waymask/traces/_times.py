@@ -1,21 +1,27 @@
 """Times as files spell them, to Unix seconds. A zone, or the order of day and month, is never guessed."""
 
 import functools
+import itertools
+import operator
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from waymask.errors import InputError
 
 EARLIEST, LATEST = 315_532_800, 4_102_444_800  # 1980 and 2100
-UNITS_A_SECOND = (1, 1e3, 1e6, 1e9)
 
+_UNITS_A_SECOND = (1, 1e3, 1e6, 1e9)
 _EPOCH = datetime(1970, 1, 1)
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _SPELLED = re.compile(
     r"(?P<date>.{6,40}?)(?:T|,? +(?:at )?|_)(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?\s*(?:(?P<half>[ap])\.?m\.?)?\s*"
-    r"(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: UTC|\[.+\])?",
+    r"(?P<utc>Z|UTC|GMT)?\s*(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?: UTC|\[.+\]| \(.+\))?",
     re.IGNORECASE,
 )
 _SLASHED = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-]\d\d")
@@ -37,7 +43,7 @@ class Clock:
         """Raises ValueError, with the cause, for what is not a time."""
         if not isinstance(value, str):
             return _from_number(float(value))
-        if value[4:5] == "-" and len(value) > 15:
+        if value[4:5] == "-" and value[10:11] in ("T", " "):
             try:
                 moment = datetime.fromisoformat(value)
             except ValueError:
@@ -53,7 +59,22 @@ class Clock:
                 moment = datetime.strptime(value.strip(), "%Y%m%d%H%M%S")
         return moment.timestamp() if moment.tzinfo else self._local(moment, value)
 
-    def settle_date_order(self, texts: list[str]) -> bool:
+    def all_at_once(self, texts: Sequence[str]) -> NDArray[np.float64] | None:
+        """What `seconds` gives, but faster; None unless all are Unix times or all ISO 8601 with a zone."""
+        try:
+            if texts[0][10:11] in ("T", " "):
+                moments = map(datetime.fromisoformat, texts)
+                spans = map(operator.sub, moments, itertools.repeat(_EPOCH.replace(tzinfo=UTC)))
+                return np.fromiter(map(timedelta.total_seconds, spans), np.float64, len(texts))
+            numbers = np.fromiter(map(float, texts), np.float64, len(texts))
+        except (TypeError, ValueError):
+            return None
+        in_each_unit = (numbers / units for units in _UNITS_A_SECOND)
+        return next(
+            (times for times in in_each_unit if EARLIEST <= times.min() <= times.max() < LATEST), None
+        )
+
+    def settle_date_order(self, texts: Sequence[str]) -> bool:
         """Learn from `texts` whether the day or the month comes first; False while that is in doubt."""
         in_doubt = False
         for date in filter(None, map(_SLASHED.match, texts if self.day_first is None else ())):
@@ -111,7 +132,7 @@ def _offsets(zone: tzinfo, quarter_hour: float) -> tuple[float, float]:
 
 def _from_number(number: float) -> float:
     """Seconds, or milli-, micro- or nanoseconds: between 1980 and 2100 their ranges do not overlap."""
-    for units in UNITS_A_SECOND:
+    for units in _UNITS_A_SECOND:
         if number < LATEST * units:
             return number / units
     return number

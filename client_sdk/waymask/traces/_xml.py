@@ -76,9 +76,7 @@ def _harvest(element: Element, tally: Tally) -> int:
 
 
 def _take(element: Element, tally: Tally) -> None:
-    if reader := _READERS.get(_name(element.tag)):
-        return reader(element, tally)
-    for inner in element.iter():
+    for inner in [element] if _name(element.tag) in _READERS else element.iter():
         if reader := _READERS.get(_name(inner.tag)):
             reader(inner, tally)
 
@@ -149,7 +147,8 @@ def _placemark(placemark: Element, tally: Tally) -> None:
 def _track(track: Element, tally: Tally) -> None:
     times, coordinates = ([_text(inner) for inner in _all(track, name)] for name in ("when", "coord"))
     if len(times) != len(coordinates):
-        return tally.skip("points of a track with more or fewer times than positions", len(coordinates))
+        tally.skip("points of a track with more or fewer times than positions", len(coordinates))
+        return
     arrays = {inner.get("name", ""): inner for inner in _all(track, "SimpleArrayData")}
     accuracies = list(map(_text, arrays.get(fields_in(tuple(arrays)).get("accuracy", ""), ())))
     if len(accuracies) != len(times):
