@@ -1,0 +1,3 @@
+from waymask_server.cli import main
+
+main(prog_name="waymask-server")
