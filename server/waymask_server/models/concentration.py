@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betainc, betaincinv
 
 INNER_SHARE = 0.9
-"""The (ε', δ')-DP that is proved has ε' = INNER_SHARE × ε; the rest of ε turns it into a bound on the loss."""
+"""The share of ε at which (ε, δ)-DP is proved; the rest turns that into a bound on the loss itself."""
 
 _SAFETY = 1 + 1e-6
 

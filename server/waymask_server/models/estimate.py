@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from waymask_server import noise
-from waymask_server.models.fitting import expected_flows, total_of
+from waymask_server.models.fitting import Margin, expected_flows, total_of
 from waymask_server.models.flows import Flows
 from waymask_server.models.geography import Geography
 from waymask_server.models.posterior import Posterior, Spread, update
@@ -57,7 +57,10 @@ def estimate_table(survey: Survey, geography: Geography, cap: int, prior: np.nda
     origin, destination = np.indices(expected.shape)
     district = geography.groups(halvings=min(4, int(np.log2(geography.size) / 2 + 0.5)))
     districts = district[origin] * (district.max() + 1) + district[destination]
-    count = likeliest_trips(posterior, geography.bands, [districts, origin, destination])
+    # The model's lengths are as measured; the posterior's are biased wherever its spread is off.
+    count = likeliest_trips(
+        posterior, Margin.within(expected, geography.bands), [districts, origin, destination]
+    )
     return Estimate(count * geography.possible, (posterior,), float(total_of(survey).values[0]))
 
 

@@ -80,7 +80,8 @@ def _layered(
     tally: Tally, geography: Geography, epsilon: float, prior: np.ndarray | None, progress: Progress
 ) -> Estimate:
     """Where most trips are returned, one figure serves both directions, which halves their noise."""
-    for_total, rest = noise.split(epsilon, [TOTAL_SHARE, 1 - TOTAL_SHARE])
+    share = TOTAL_SHARE if tally.grain > 1 else TOTAL_SHARE / 3
+    for_total, rest = noise.split(epsilon, [share, 1 - share])
 
     def estimate(layer: Tally, total: Noisy, mirrored: bool) -> Estimate:
         shape = prior + prior.T if prior is not None and mirrored else prior

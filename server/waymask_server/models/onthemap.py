@@ -6,14 +6,14 @@ noisy totals are dropped, and far origins are merged by a rule that uses only th
 Its weakness: the prior that privacy needs outweighs all but the largest destinations' data.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from waymask.errors import InputError
 from waymask.progress import Progress, silent
 from waymask_server import noise
+from waymask_server.models.coarsening import OriginTree
 from waymask_server.models.concentration import probabilistic_alpha, pure_alpha
+from waymask_server.models.fitting import denoised, pooled
 from waymask_server.models.flows import Flows, Synthetic
 from waymask_server.models.geography import Geography
 from waymask_server.models.survey import measure
@@ -21,9 +21,6 @@ from waymask_server.models.tally import Tally
 
 SHARES = (0.1, 0.1, 0.8)
 """Of ε: destination totals, origin totals, and the urns."""
-
-OPENING = 0.4
-"""Origins are merged if the radius of their group is under this share of its distance."""
 
 MAX_TRIPS = 200_000_000
 _BALL = 256  # α is rounded up to a multiple of 1 / _BALL
@@ -44,10 +41,14 @@ def onthemap(
     urn = tally.period * zones + tally.destination
     arriving = measure(tally, urn, periods * zones, for_destinations)
     leaving = measure(tally, tally.origin, zones, for_origins)
-    draws = np.maximum(arriving.values, 0).astype(np.int64)
+    seen = pooled(arriving.total(), leaving.total())
+    total = float(seen.above_zero()[0])
+    draws = np.rint(denoised(arriving, np.ones(periods * zones), total, 1.0).sums).astype(np.int64)
     if draws.sum() > MAX_TRIPS:
         raise InputError(f"onthemap draws at most {MAX_TRIPS:,} trips; use the gravity model")
-    tree = _Tree.of(geography, np.where(leaving.values > leaving.scale / 2, leaving.values, 0))
+    weights = denoised(leaving, np.ones(zones), total, 1.0).sums
+    empty = (leaving.values < 2 * leaving.scale) & (weights < 0.05 * weights.mean())
+    tree = OriginTree.of(geography, np.where(empty, 0, weights))
 
     used = np.flatnonzero(draws)
     edges = {int(zone): tree.colours(zone) for zone in np.unique(used % zones)}
@@ -71,7 +72,7 @@ def onthemap(
         made[period].append(Flows(origin, np.full(len(origin), zone), count))
     parts = [Flows.joined(flows) for flows in made]
     from_data = (draws[used] ** 2 / (draws[used] + alphas * colours)).sum() / max(draws.sum(), 1)
-    by_period, trips = parts if periods > 1 else [], float(arriving.values.sum())
+    by_period, trips = parts if periods > 1 else [], float(seen.values[0])
     return Synthetic(Flows.joined(parts), by_period, [], trips, prior_share=1 - float(from_data))
 
 
@@ -95,62 +96,3 @@ class _Columns:
 
     def within(self, column: int, spans: np.ndarray) -> np.ndarray:
         return np.diff(self.before[np.searchsorted(self.keys, (int(column) << 32) + spans)])[:, 0]
-
-
-@dataclass(frozen=True)
-class _Tree:
-    """The origins that are kept, halved again and again. Each node is a span of `order`."""
-
-    geography: Geography
-    order: np.ndarray  # (kept,) zones
-    place: np.ndarray  # (zones,) in `order`; past its end if dropped
-    before: np.ndarray  # (kept + 1,) noisy trips from the zones before each place
-    spans: np.ndarray  # (nodes, 2)
-    centres: np.ndarray  # (nodes, 3)
-    radii: np.ndarray  # (nodes,)
-    children: np.ndarray  # (nodes,) the first of two, or 0 for a single zone
-
-    @classmethod
-    def of(cls, geography: Geography, leaving: np.ndarray) -> "_Tree":
-        order = np.flatnonzero(leaving)
-        spans, balls, children = [(0, len(order))] if len(order) else [], [], []
-        for start, end in spans:  # grows as it is read
-            points = geography.points[order[start:end]]
-            balls.append((*points.mean(0), np.linalg.norm(points - points.mean(0), axis=1).max()))
-            children.append(len(spans) if end - start > 1 else 0)
-            if end - start > 1:
-                halves = geography.halves(order[start:end], leaving)
-                order[start:end] = np.concatenate(halves)
-                spans += [(start, start + len(halves[0])), (start + len(halves[0]), end)]
-        place = np.full(geography.size, len(order))
-        place[order] = np.arange(len(order))
-        shapes, before = np.array(balls).reshape(-1, 4), np.r_[0, np.cumsum(leaving[order])]
-        nodes = np.array(spans, np.int64).reshape(-1, 2)
-        return cls(
-            geography, order, place, before, nodes, shapes[:, :3], shapes[:, 3], np.array(children, int)
-        )
-
-    def colours(self, destination: int) -> np.ndarray:
-        """Spans, (colours, 2), that do not overlap: single zones nearby, and larger groups farther off."""
-        whole, nodes = [np.zeros(0, int)], np.arange(min(1, len(self.spans)))
-        while len(nodes):
-            distance = np.linalg.norm(self.centres[nodes] - self.geography.points[destination], axis=1)
-            stays = (self.children[nodes] == 0) | (self.radii[nodes] < OPENING * distance)
-            whole.append(nodes[stays])
-            nodes = (self.children[nodes[~stays], None] + [0, 1]).ravel()
-        spans = self.spans[np.concatenate(whole)]
-        return spans[self.geography.loops | (spans[:, 0] != self.place[destination])]
-
-    def spread(self, spans: np.ndarray, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each span's trips go to its zones, as their noisy totals do. Returns zones and their trips."""
-        rng = noise.generator()
-        spans, drawn = spans[drawn > 0], drawn[drawn > 0]
-        place = np.concatenate([np.arange(*span) for span in spans])
-        span = np.repeat(np.arange(len(spans)), np.diff(spans)[:, 0])
-        start, end = self.before[spans[span].T]
-        shift = rng.random(len(spans))[span]
-        upto = [
-            np.floor((self.before[place + i] - start) / (end - start) * drawn[span] + shift) for i in (0, 1)
-        ]
-        count = (upto[1] - upto[0]).astype(np.int64)
-        return self.order[place[count > 0]], count[count > 0]

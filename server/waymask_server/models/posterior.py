@@ -83,7 +83,7 @@ def fit_spread(expected: np.ndarray, noisy: Noisy, guess: Spread) -> Spread:
 
     best = np.zeros(2)
     for stride in (1.2, 0.4):
-        moves = stride * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+        moves = stride * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, -1], [-1, 1]])
         while not np.array_equal(better := max((best + moves).round(3), key=score), best):
             best = better
     return Spread(*np.exp(start + best))
@@ -114,17 +114,19 @@ def _joint(mean: np.ndarray, seen: np.ndarray, scale: float, spread: Spread) -> 
     reach = np.maximum(mean, 1)
     tail = (reach / (reach + counts)) ** 2 - (reach / (reach + counts + 1)) ** 2
     tail_weight = TAIL_WEIGHT * mean / reach
-    prior = (1 - tail_weight) * np.exp(log_bulk) + tail_weight * tail
+    prior = ((1 - tail_weight) * np.exp(log_bulk) + tail_weight * tail) * np.diff(_edges(counts))
     away = np.abs(counts - seen)
     likelihood = np.exp((away.min(1, keepdims=True) - away) / scale)
-    return counts, prior * np.diff(_edges(counts)) * likelihood + 1e-300
+    return counts, prior / prior.sum(1, keepdims=True) * likelihood + 1e-300
 
 
 def _grid(mean: np.ndarray, sd: np.ndarray, excess: np.ndarray, seen: np.ndarray, scale: float) -> np.ndarray:
     """Whole numbers over the prior's bulk and around the figure, consecutive where those are narrow."""
     low = np.maximum(np.floor(mean - 5 * sd), 0)
     span = mean + 6 * sd + 8 * excess - low
-    bulk = low + np.maximum(_STEPS, np.rint(span * (_STEPS / _STEPS[-1]) ** 2))
+    # A prior that reaches zero may have a spike there, which needs the finest steps.
+    steep = np.where(excess > mean / 2, np.maximum(1.4, span**0.045) ** _STEPS - 1, np.inf)
+    bulk = low + np.maximum(_STEPS, np.rint(np.minimum(span * (_STEPS / _STEPS[-1]) ** 2, steep)))
     steps = _STEPS[1:15]
     away = np.maximum(steps, np.rint(12 * scale * (steps / steps[-1]) ** 2))
     near = np.maximum(np.rint(seen) + np.r_[-away, 0, away], 0)

@@ -21,7 +21,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 @dataclass(frozen=True)
 class Groups:
-    """Compact groups with about as many trips each. `leaving` and `arriving` are a zone's share of its group's."""
+    """Compact groups of about equal traffic. `leaving` and `arriving` are a zone's share of its group's."""
 
     fine: Geography
     coarse: Geography
@@ -109,7 +109,9 @@ def detail_of(
     expected = rake(expected * np.exp(slopes @ terms), [margin])
 
     posterior = update(expected, seen, fit_spread(expected, seen, first_guess(cap)))
-    count = likeliest_trips(posterior, np.zeros_like(bins), [bins, origin, destination])
+    band = groups.coarse.bands.ravel()
+    lengths = Margin(band[pair], np.bincount(band[pairs], coarse.count.ravel()[pairs]))
+    count = likeliest_trips(posterior, lengths, [bins, origin, destination])
     elsewhere = np.ones(coarse.count.shape, bool)
     elsewhere.flat[pairs] = False
     return Detail(origin, destination, Estimate(count, (posterior,), float(seen.values.sum())), elsewhere)

@@ -102,7 +102,8 @@ def _budget_weights(signal: float, geography: Geography) -> list[float]:
 
     Margins matter when the average cell is far below the noise, and cells when it is not.
     """
-    density = signal / geography.size**2
-    ends = float(np.interp(math.log10(density), [-1.1, -0.8, -0.5, 0.3], [0.65, 0.45, 0.12, 0.01]))
-    lengths = 0.002 if geography.centres is None else 0.015 + ends / 8
+    density = math.log10(signal / geography.size**2)
+    ends = float(np.interp(density, [-1.1, -0.8, -0.5, 0.3, 1], [0.65, 0.45, 0.12, 0.01, 0.002]))
+    lengths = float(np.interp(density, [-1.1, -0.5, 0.3, 1, 1.5], [0.1, 0.04, 0.02, 0.015, 0.002]))
+    lengths = 0.002 if geography.centres is None else lengths
     return [ends, lengths, 1 - ends - lengths]
