@@ -1,0 +1,127 @@
+"""What the participant's commands share: the folder, its clock, trace files and naming places.
+
+On a computer, readings arrive in files, days late. So the Guard's clock stands at the newest reading:
+the days between that and today are left open for the next file.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+import numpy as np
+
+from waymask import (
+    Calendar,
+    Fixes,
+    Guard,
+    InputError,
+    Labels,
+    Place,
+    Release,
+    UploadReport,
+    WaymaskError,
+    read_trace,
+)
+from waymask.commands import progress_line
+
+_STEP_S = 28 * 86400
+
+folder_option = click.option(
+    "--folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="WAYMASK_FOLDER",
+    show_envvar=True,
+    default=lambda: click.get_app_dir("waymask"),
+    show_default="your settings folder",
+    help="Where your history, places and settings are kept.",
+)
+
+
+@dataclass
+class Clock:
+    now: float
+
+    def __call__(self) -> float:
+        return self.now
+
+    def reach(self, moment: float) -> None:
+        """Never past the real time."""
+        self.now = min(moment, time.time())
+
+
+@contextmanager
+def opened(folder: Path, clock: Clock | None = None, live: bool = False) -> Iterator[Guard]:
+    """The Guard that `waymask learn` made, at its newest reading or, if `live`, at the real time."""
+    if not Guard.exists(folder):
+        raise InputError("there is no history here yet; start with: waymask learn FILE --tz ZONE", folder)
+    clock = clock or Clock(time.time())
+    with Guard(folder, clock=time.time if live else clock) as guard:
+        clock.reach(guard.status().last_time or time.time())
+        yield guard
+
+
+def read_history(files: Sequence[Path], calendar: Calendar) -> Fixes | Labels:
+    """All the files as one history. What was skipped is reported."""
+    traces = []
+    for file in files:
+        with progress_line(f"Reading {file.name}") as progress:
+            traces.append(read_trace(file, calendar.tz, progress))
+        for note in traces[-1].notes():
+            click.echo(f"{file}: {note}", err=True)
+        if (traces[-1].labels is None) != (traces[0].labels is None):
+            raise InputError(f"only one of this and {files[0]} holds labels; keep them apart", file)
+    parts = [trace.fixes if trace.labels is None else trace.labels for trace in traces]
+    if len(parts) == 1:
+        return parts[0]
+    return parts[0].from_arrays(
+        *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
+    )
+
+
+def play(guard: Guard, clock: Clock, history: Fixes | Labels) -> list[Release]:
+    """Feed a history as time would have, and give the results for the slots that it spans."""
+    joined, delay_s = guard.status().membership, 3600 * guard.settings().delay_hours
+    steps = np.unique(history.time // _STEP_S) * _STEP_S
+    releases: list[Release] = []
+    cursor = guard.calendar.number_at(history.time[0]) - 1
+    with progress_line("Masking") as progress:
+        for done, start in enumerate(steps):
+            part = history.between(start, start + _STEP_S)
+            clock.reach(part.time[-1] + delay_s)
+            guard.add_fixes(part) if isinstance(part, Fixes) else guard.add_labels(part)
+            releases += guard.releases(releases[-1].cursor if releases else cursor, joined and joined.study)
+            progress(done + 1, len(steps))
+    return releases
+
+
+def named(guard: Guard, text: str) -> Place:
+    """The place with that name or, failing that, that number."""
+    places = guard.places()
+    found = [place for place in places if place.name.casefold() == text.strip().casefold()]
+    found += [place for place in places if str(place.id) == text.strip()]
+    if not found:
+        raise InputError(f"no place has the name or number {text!r}; `waymask places` lists them")
+    return found[0]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not yes:
+        click.confirm(question, abort=True)
+
+
+def report_leaving(guard: Guard, report: UploadReport) -> None:
+    if report.error:
+        raise WaymaskError(
+            f"your data is not yet erased at the study: {report.error}. Run `waymask upload` later"
+        )
+    if guard.status().pending_erasures:
+        click.echo("An upload was still on its way. Run `waymask upload` in two minutes to erase that too.")
+    elif report.erased:
+        click.echo("The study has erased what you sent.")

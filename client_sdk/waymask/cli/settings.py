@@ -1,0 +1,35 @@
+"""`waymask settings`"""
+
+from pathlib import Path
+
+import click
+
+from waymask.checks import CHECKS
+from waymask.cli._device import folder_option, opened
+
+
+@click.command()
+@click.option("--delta", type=float, help="The most that the output may add to the chance of a hidden visit.")
+@click.option(
+    "--check", type=click.Choice(CHECKS, case_sensitive=False), help="How slots are chosen for release."
+)
+@click.option("--delay-hours", type=float, help="How long a slot waits before it may leave.")
+@click.option("--preview", is_flag=True, help="Change nothing; show what the settings would keep.")
+@folder_option
+def command(
+    delta: float | None, check: str | None, delay_hours: float | None, preview: bool, folder: Path
+) -> None:
+    """Show or change your protection. A smaller delta protects more, and releases less."""
+    with opened(folder) as guard:
+        if preview:
+            settings, kept = guard.settings().changed(delta, check, delay_hours), guard.preview(delta, check)
+        else:
+            settings, kept = guard.configure(delta, check, delay_hours), None
+    click.echo(f"delta {settings.delta:g}, check {settings.check}, delay {settings.delay_hours:g} hours")
+    if kept:
+        click.echo(
+            f"Over your last {kept.days} days, with every new place shared, that would have released "
+            f"{kept.share:.0%} of slots and {kept.trips_kept:.0%} of trips. Nothing was changed."
+        )
+    elif preview:
+        click.echo("There is too little history for a preview. Nothing was changed.")

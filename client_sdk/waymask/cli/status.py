@@ -1,0 +1,35 @@
+"""`waymask status`"""
+
+from pathlib import Path
+
+import click
+
+from waymask.cli._device import counted, folder_option, opened
+from waymask.guard._client import printable
+
+
+@click.command()
+@folder_option
+def command(folder: Path) -> None:
+    """Show your history, your study, and why nothing is released if that is so."""
+    with opened(folder, live=True) as guard:
+        status, calendar, places = guard.status(), guard.calendar, guard.places()
+    last = f", the last on {calendar.day_at(status.last_time)}" if status.last_time else ""
+    click.echo(f"Folder:  {folder}")
+    click.echo(
+        f"History: {counted(status.history_days, 'day')}{last}; {calendar.slot_minutes}-minute slots in {calendar.tz}"
+    )
+    click.echo(
+        f"Places:  {len(places):,}, of which {status.hidden_places} hidden and {status.new_places:,} new"
+    )
+    if joined := status.membership:
+        click.echo(
+            f"Study:   {printable(joined.study.name)} at {joined.url}; {counted(joined.sent_days, 'day')} sent, "
+            f"{joined.waiting_days} waiting, {joined.refused_days} refused"
+        )
+        if joined.error:
+            click.echo(f"The last upload failed: {joined.error}")
+    if status.pending_erasures:
+        click.echo("A study that you left has yet to erase your data. Run: waymask upload")
+    if status.reason:
+        click.echo(status.reason)
