@@ -1,0 +1,53 @@
+"""The portal's one page."""
+
+import functools
+import math
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+import jinja2
+
+from waymask.study import Study
+
+_DOWNLOADS = {
+    "flows.csv": ("Flows", "CSV, with intervals and shares"),
+    "flows.parquet": ("Flows", "Parquet, with the same columns"),
+    "flows.geojson": ("Flow lines", "GeoJSON, for a GIS"),
+    "flows-by-time.csv": ("Flows by time", "CSV"),
+    "draws.csv": ("Replicates", "CSV, to carry the uncertainty into a model"),
+    "flowmap-locations.csv": ("Locations", "CSV for flowmap.blue"),
+    "flowmap-flows.csv": ("Flows", "CSV for flowmap.blue"),
+    "publication.json": ("Summary", "JSON: the settings, the cost and the scale"),
+}
+
+
+def render_page(
+    study: Study, epochs: Sequence[int], summary: dict[str, Any] | None, spent: tuple[float, float]
+) -> str:
+    """`summary` is that of the publication to show, if there is one."""
+    epsilon = summary["epsilon"] if summary else study.epsilon / study.epochs
+    return _template().render(
+        study=study,
+        summary=summary,
+        span=_span(study.start, study.days_of(study.epochs - 1)[1]),
+        epochs={epoch: _span(*study.days_of(epoch)) for epoch in epochs},
+        epsilon=epsilon,
+        factor=math.exp(min(epsilon, 30)),
+        spent_epsilon=spent[0],
+        spent_delta=spent[1],
+        downloads={name: words for name, words in _DOWNLOADS.items() if summary and name in summary["files"]},
+    )
+
+
+def _span(first: date, last: date) -> str:
+    start = f"{first.day} {first:%b}" + (f" {first.year}" if first.year != last.year else "")
+    return f"{start} to " * (first != last) + f"{last.day} {last:%b %Y}"
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("waymask_server.portal")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["figure"] = lambda value, digits=3: f"{float(f'{value:.{digits}g}'):,.12g}"
+    return environment.get_template("page.html")
