@@ -57,19 +57,19 @@ def read_zone_table(path: Path) -> tuple[list[str], Geography]:
 def read_public(settings: PublicationSettings, ids: Sequence[str]) -> tuple[Flows | None, np.ndarray | None]:
     """The prior flows and the zones' populations, where the settings name them."""
     return (
-        _read_prior(Path(settings.prior), ids) if settings.prior else None,
+        read_public_flows(Path(settings.prior), ids) if settings.prior else None,
         _read_population(Path(settings.expand_to), ids) if settings.expand_to else None,
     )
 
 
-def _read_prior(path: Path, ids: Sequence[str]) -> Flows:
+def read_public_flows(path: Path, ids: Sequence[str]) -> Flows:
     frame = read_table(path, ["origin", "destination", "count"], text=["origin", "destination"])
     count = numbers(frame, "count", path, minimum=0, maximum=1e15).to_numpy()
     prior = Flows(
         positions(frame, "origin", ids, path), positions(frame, "destination", ids, path), count
     ).tidy()
     if not (prior.origin != prior.destination).any():
-        raise InputError("the prior has no trips between zones", path)
+        raise InputError("there are no trips between zones", path)
     return prior
 
 
