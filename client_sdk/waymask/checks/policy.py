@@ -1,8 +1,9 @@
 """What all checks share: a policy, and the stream that applies it slot by slot.
 
-A check sees only the outputs, never the contexts. From them it states the chance of release for every
-context and mark, so an observer can compute the same chances. The stream alone knows the true context
-and mark, and tosses the coin.
+A check sees only the outputs, never the contexts. From them it states the chance of release in every
+*state*, so an observer can compute the same chances. A state is a context and a *mark*: a number that sums
+up the path so far, by a rule that the check also derives from the outputs. The stream alone knows the true
+state, and tosses the coin. Shapes: n contexts, M marks.
 """
 
 import functools
@@ -10,11 +11,10 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from waymask.checks.marks import Marks
 from waymask.checks.packing import pack, unpack
 from waymask.checks.secrets import Secrets, context_numbers
 from waymask.errors import InputError
@@ -25,6 +25,13 @@ View = TypeVar("View")
 MONDAY = date(2024, 1, 1)
 
 
+class Rule(NamedTuple):
+    """How one slot was decided."""
+
+    chances: np.ndarray  # (n, M): the chance of release in each state
+    next_marks: np.ndarray  # (n, M): the mark that each state takes into the next slot
+
+
 class Policy(ABC, Generic[View]):
     """A check, planned for one chain. Made by `plan`.
 
@@ -33,23 +40,24 @@ class Policy(ABC, Generic[View]):
     """
 
     check: ClassVar[str]
-    may_pass: ClassVar[bool] = False
-    """Whether chances of 0 are safe in any slot. If not, a forced gap is drawn over the check's own output."""
 
     def __init__(self, chain: Chain, secrets: Secrets) -> None:
         self.chain, self.secrets = chain, secrets
-        self.marks = Marks.none(chain.contexts)
-        self._chances_along = functools.lru_cache(maxsize=700)(self._follow)
+        self.no_marks = np.zeros((chain.contexts, 1), int)
+        self._rules_along = functools.lru_cache(maxsize=700)(self._follow)
 
     @abstractmethod
     def first_view(self, time: int) -> View: ...
 
     @abstractmethod
-    def chances(self, view: View, time: int) -> np.ndarray:
-        """The chance of release, by context and mark: shape (n, M)."""
+    def chances(self, view: View, time: int, blank: bool = False) -> np.ndarray:
+        """The chance of release in each state, shape (n, M). `blank` says that the output will not be shown."""
 
     @abstractmethod
-    def next_view(self, view: View, time: int, chances: np.ndarray, output: Output) -> View: ...
+    def next_view(
+        self, view: View, time: int, chances: np.ndarray, output: Output
+    ) -> tuple[View, np.ndarray]:
+        """The view once `output` has been seen, and each state's next mark."""
 
     def planned(self) -> dict[str, Any]:
         """Results of planning that are worth storing, as arguments of the constructor."""
@@ -74,39 +82,29 @@ class Policy(ABC, Generic[View]):
             raise InputError(f"the output has {len(output)} slots but the day has {len(contexts)}")
         if any(shown not in (None, context) for context, shown in zip(contexts, output, strict=True)):
             return 0.0
-        likelihood, truth = 1.0, _Truth(self, first_day)
-        for context, shown, chances in zip(
-            contexts, output, self.chances_along(output, first_day), strict=True
-        ):
-            chance = truth.enter(context, chances)
+        likelihood, truth = 1.0, _Truth(self.chain, first_day)
+        for context, shown, rule in zip(contexts, output, self.rules_along(output, first_day), strict=True):
+            chance = truth.enter(context, rule.chances)
             likelihood *= 1 - chance if shown is None else chance
-            truth.leave(shown)
+            truth.leave(rule.next_marks)
         return likelihood
 
-    def chances_along(self, output: Sequence[Output], first_day: date = MONDAY) -> np.ndarray:
-        """The chances that held in each slot of `output`, as any observer can work out: (slots, n, M)."""
-        return self._chances_along(tuple(output), first_day.weekday() * self.chain.slots)
+    def rules_along(self, output: Sequence[Output], first_day: date = MONDAY) -> tuple[Rule, ...]:
+        """The rule of each slot of `output`, as any observer can work it out."""
+        return self._rules_along(tuple(output), first_day.weekday() * self.chain.slots)
 
     def to_bytes(self) -> bytes:
-        secrets = {
-            "hidden": self.secrets.hidden,
-            "withheld": self.secrets.withheld,
-            "delta": self.secrets.delta,
-        }
-        return pack(
-            {"check": self.check, "chain": self.chain.to_map(), "secrets": secrets, "planned": self.planned()}
-        )
+        secrets = {name: getattr(self.secrets, name) for name in ("hidden", "withheld", "delta")}
+        chain = self.chain.to_map()
+        return pack({"check": self.check, "chain": chain, "secrets": secrets, "planned": self.planned()})
 
-    def _follow(self, output: tuple[Output, ...], start: int) -> np.ndarray:
-        along = np.zeros((len(output), self.chain.contexts, len(self.marks)))
-        view = self.first_view(start)
-        for slot, shown in enumerate(output):
-            along[slot] = self.chances(view, start + slot)
-            if shown is not None and not along[slot, shown].any():
-                break  # this output cannot occur
-            view = self.next_view(view, start + slot, along[slot], shown)
-        along.flags.writeable = False
-        return along
+    def _follow(self, output: tuple[Output, ...], start: int) -> tuple[Rule, ...]:
+        rules, view = [], self.first_view(start)
+        for time, shown in enumerate(output, start):
+            chances = self.chances(view, time)
+            view, next_marks = self.next_view(view, time, chances, shown)
+            rules.append(Rule(chances, next_marks))
+        return tuple(rules)
 
     def _whole_days(self, day: Iterable[int]) -> list[int]:
         contexts = context_numbers(day, self.chain.contexts)
@@ -116,11 +114,11 @@ class Policy(ABC, Generic[View]):
 
 
 class _Truth:
-    """The device's side of a stream: where the person is, and their mark."""
+    """The device's side of a stream: the state that the person is really in."""
 
-    def __init__(self, policy: Policy, first_day: date) -> None:
-        self.chain, self.marks = policy.chain, policy.marks
-        self.time = first_day.weekday() * self.chain.slots
+    def __init__(self, chain: Chain, first_day: date) -> None:
+        self.chain = chain
+        self.time = first_day.weekday() * chain.slots
         self.context: int | None = None
         self.mark = 0
         self.possible = True
@@ -131,26 +129,22 @@ class _Truth:
         if self.context is None:
             move = self.chain.on(day).initial
         elif slot == 0:
-            move = self.chain.night_after(day - 1)[self.context]
-            self.mark, self.possible = self.marks.at_dawn[self.mark], True
+            move, self.possible = self.chain.night_after(day - 1)[self.context], True
         else:
             move = self.chain.on(day).transitions[slot - 1, self.context]
-        self.possible = self.possible and bool(move[context])
-        self.context, self.mark = context, int(self.marks.entering[context, self.mark])
+        self.context, self.possible = context, self.possible and bool(move[context])
         return float(chances[context, self.mark]) * self.possible
 
-    def leave(self, output: Output) -> None:
-        self.time += 1
-        if output is not None:
-            self.mark = int(self.marks.released[self.mark])
+    def leave(self, next_marks: np.ndarray) -> None:
+        self.time, self.mark = self.time + 1, int(next_marks[self.context, self.mark])
 
 
 class Stream:
     """One person's slots in order, across nights. Each slot must be stepped once, and only once."""
 
     def __init__(self, policy: Policy, first_day: date, state: bytes | None) -> None:
-        self._policy, self._truth = policy, _Truth(policy, first_day)
-        truth = self._truth
+        self._policy = policy
+        self._truth = truth = _Truth(policy.chain, first_day)
         if state is None:
             self._view = policy.first_view(truth.time)
         else:
@@ -165,13 +159,10 @@ class Stream:
         (context,) = context_numbers([context], policy.chain.contexts)
         if not 0 <= coin < 1:
             raise InputError(f"a coin lies in [0, 1), not at {coin}")
-        if blank and policy.may_pass:
-            chances = np.zeros(policy.marks.entering.shape)
-        else:
-            chances = policy.chances(self._view, truth.time)
+        chances = policy.chances(self._view, truth.time, blank)
         output = context if coin < truth.enter(context, chances) else None
-        self._view = policy.next_view(self._view, truth.time, chances, output)
-        truth.leave(output)
+        self._view, next_marks = policy.next_view(self._view, truth.time, chances, output)
+        truth.leave(next_marks)
         return None if blank else output
 
     def save(self) -> bytes:

@@ -34,12 +34,14 @@ class Probabilistic(Policy[None]):
     def first_view(self, time: int) -> None:
         return None
 
-    def chances(self, view: None, time: int) -> np.ndarray:
+    def chances(self, view: None, time: int, blank: bool = False) -> np.ndarray:
         day, slot = divmod(time, self.chain.slots)
         return self.tables[self.chain.kinds.index(self.chain.on(day))][slot, :, None]
 
-    def next_view(self, view: None, time: int, chances: np.ndarray, output: Output) -> None:
-        return None
+    def next_view(
+        self, view: None, time: int, chances: np.ndarray, output: Output
+    ) -> tuple[None, np.ndarray]:
+        return None, self.no_marks
 
     def expected_share(self, weekday: int) -> float:
         kind = self.chain.on(weekday)

@@ -36,17 +36,17 @@ class Simulatable(Policy[tuple[int, int]]):
     def first_view(self, time: int) -> tuple[int, int]:
         return _DAWN
 
-    def chances(self, view: tuple[int, int], time: int) -> np.ndarray:
+    def chances(self, view: tuple[int, int], time: int, blank: bool = False) -> np.ndarray:
         day, slot = divmod(time, self.chain.slots)
         return self.secrets.showable[:, None] * float(self._gap(self.chain.on(day), *view).open[slot])
 
     def next_view(
         self, view: tuple[int, int], time: int, chances: np.ndarray, output: Output
-    ) -> tuple[int, int]:
+    ) -> tuple[tuple[int, int], np.ndarray]:
         slot = time % self.chain.slots
         if slot == self.chain.slots - 1:
-            return _DAWN
-        return view if output is None else (slot, output)
+            return _DAWN, self.no_marks
+        return view if output is None else (slot, output), self.no_marks
 
     def expected_share(self, weekday: int) -> float:
         kind = self.chain.on(weekday)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from waymask.checks.adaptive.marks import merge
 from waymask.checks.adaptive.outlook import MARGIN, Outlook, outlook
-from waymask.checks.adaptive.proposal import marks_for, propose
+from waymask.checks.adaptive.proposal import propose
 from waymask.checks.adaptive.safety import make_safe
 from waymask.checks.policy import Output, Policy
 from waymask.checks.secrets import Secrets
@@ -28,25 +29,28 @@ class Belief(NamedTuple):
 
 class Adaptive(Policy[Belief]):
     check = "adaptive"
-    may_pass = True
+    most_marks = 10
 
     def __init__(self, chain: Chain, secrets: Secrets) -> None:
         super().__init__(chain, secrets)
-        self.marks = marks_for(secrets)
+        self._group = np.unique(secrets.visits, axis=0, return_inverse=True)[1].ravel()
+        self._groups = np.eye(self._group.max() + 1)[self._group]
         self._past = 1 + len(secrets.hidden)
         self._room = secrets.delta * MARGIN / 2
         self._outlooks = functools.lru_cache(maxsize=2)(self._look_ahead)
 
     def first_view(self, time: int) -> Belief:
         prior = self.chain.on(time // self.chain.slots).initial
-        table = np.zeros((self.chain.contexts, self._past, len(self.marks)))
+        table = np.zeros((self.chain.contexts, self._past, 1))
         table[:, 0, 0] = prior
-        return Belief(table @ self.marks.matrices[0], prior)
+        return Belief(table, prior)
 
-    def chances(self, view: Belief, time: int) -> np.ndarray:
+    def chances(self, view: Belief, time: int, blank: bool = False) -> np.ndarray:
         if not self.secrets.hidden:
             return self.secrets.showable[:, None] * 1.0
         table, prior = view
+        if blank:
+            return np.zeros(table[:, 0].shape)
         day, slot = divmod(time, self.chain.slots)
         ahead = self._outlook(day, prior)
         mass, visited = table[:, :1], table[:, 1 : self._past]
@@ -56,22 +60,26 @@ class Adaptive(Policy[Belief]):
         coming = np.concatenate([ahead.now[slot], ahead.ahead[slot]], axis=1)[..., None] * mass
         excess = np.concatenate([today, coming, table[:, self._past :]], axis=1)
         showable = self.secrets.showable & (ahead.ahead[slot] <= 0).all(1)
-        proposal = propose(mass[:, 0], excess, showable, self._room)
+        worth = 1 + 3 * np.concatenate([today, table[:, self._past :]], axis=1).max(1).clip(0) / mass[
+            :, 0
+        ].clip(1e-300)
+        proposal = propose(mass[:, 0], excess, showable, self._room, worth)
         return make_safe(proposal * showable[:, None], mass[:, 0], excess, self._room)
 
-    def next_view(self, view: Belief, time: int, chances: np.ndarray, output: Output) -> Belief:
+    def next_view(
+        self, view: Belief, time: int, chances: np.ndarray, output: Output
+    ) -> tuple[Belief, np.ndarray]:
         if not self.secrets.hidden:
-            return view
+            return view, self.no_marks
         table, prior = view
         day, slot = divmod(time, self.chain.slots)
         ahead, past = self._outlook(day, prior), self._past
-        entering, released, at_dawn = self.marks.matrices
 
         table = np.concatenate([table, ahead.now[slot, ..., None] * table[:, :1]], axis=1)
         table[:, 1:past] = np.maximum(table[:, 1:past], self.secrets.visits[..., None] * table[:, :1])
         if output is not None:
             seen = np.zeros_like(table)
-            seen[output] = table[output] * chances[output] @ released
+            seen[output] = table[output] * chances[output]
         else:
             seen = table * (1 - chances[:, None])
         # Only a day of probability zero can give an output that has none; it then tells nothing.
@@ -80,14 +88,29 @@ class Adaptive(Policy[Belief]):
         if slot < self.chain.slots - 1:
             move = self.chain.on(day).transitions[slot]
         elif self.chain.overnight is None:
-            return self.first_view(time + 1)
+            return self.first_view(time + 1), np.zeros(chances.shape, int)
         else:
             yesterday = table[:, 1:past] - table[:, :1] * ahead.day_limit[:, None]
-            table = np.concatenate([table, yesterday], axis=1) @ at_dawn
+            table = np.concatenate([table, yesterday], axis=1)
             table[:, 1:past] = 0
             move, prior = self.chain.night_after(day), ahead.next_prior
-        table = (move.T @ table.reshape(len(move), -1)).reshape(table.shape) @ entering
-        return Belief(self._forget(table), prior)
+        table = self._forget(table)
+        n, rows, marks = table.shape
+        groups = (
+            (self._groups.T @ table.reshape(n, -1))
+            .reshape(-1, rows, marks)
+            .transpose(0, 2, 1)
+            .reshape(-1, rows)
+        )
+        live = groups[:, 0].nonzero()[0]
+        weight = 1 / (1 + abs(groups[:, 1:].sum(0)) / self.secrets.delta)
+        weight[: past - 1] = (ahead.day_limit < 1) * 0.7
+        merged = np.zeros(len(groups), int)
+        merged[live] = merge(groups[live, 0], groups[live, 1:] / groups[live, :1] * weight, self.most_marks)
+        next_marks = merged.reshape(-1, marks)[self._group]
+        table = table @ np.eye(merged.max() + 1)[next_marks]
+        table = (move.T @ table.reshape(n, -1)).reshape(table.shape)
+        return Belief(table, prior), next_marks
 
     def _forget(self, table: np.ndarray) -> np.ndarray:
         """Drop past secrets that are in bounds in every state, for they stay so. Merge any beyond the limit."""

@@ -3,15 +3,6 @@
 import numpy as np
 
 from waymask.checks.adaptive.simplex import maximise
-from waymask.checks.marks import Marks
-from waymask.checks.secrets import Secrets
-
-
-def marks_for(secrets: Secrets) -> Marks:
-    if not secrets.hidden:
-        return Marks.none(secrets.contexts)
-    entering = np.where(secrets.visits.any(1)[:, None], 2, np.arange(3))
-    return Marks(entering, np.array([0, 1, 1]), np.array([0, 0, 2]))
 
 
 def propose(
