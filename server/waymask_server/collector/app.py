@@ -22,6 +22,7 @@ from waymask_server.collector.context import (
 )
 from waymask_server.collector.upkeep import keep_up_forever
 from waymask_server.folder import StudyFolder
+from waymask_server.portal import add_portal
 from waymask_server.recovery import open_reconciled
 from waymask_server.stores import StoreError
 
@@ -43,8 +44,8 @@ async def collector_app(folder: StudyFolder, clock: Clock, upkeep: bool) -> Asyn
     with (
         open_reconciled(folder, clock()) as (store, journal),
         folder.open_store() as second_store,
-        StoreThread(store) as writer,
         StoreThread(second_store) as app[READER],
+        Committer(store, journal, folder.settings.max_keys, app[COUNTERS]) as app[COMMITTER],
     ):
         with suppress(StoreError):
             store.session.scrub()  # in case a crash came between an erasure and this
@@ -52,13 +53,12 @@ async def collector_app(folder: StudyFolder, clock: Clock, upkeep: bool) -> Asyn
             log.warning(
                 "After a restore, these wait for `waymask-server confirm`: %s", ", ".join(sorted(holds))
             )
-        app[COMMITTER] = Committer(writer, journal, folder.settings.max_keys, app[COUNTERS])
         app.add_routes([*ROUTES, web.get("/v1/study", devices.terms_handler(folder.study))])
+        add_portal(app, folder.study, public.StoredPublications(app[READER]))
         tasks = [asyncio.create_task(keep_up_forever(app))] if upkeep else []
         try:
             yield app
         finally:
-            await app[COMMITTER].drain()
             for task in tasks:
                 task.cancel()
                 with suppress(asyncio.CancelledError):

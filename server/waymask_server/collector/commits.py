@@ -2,13 +2,15 @@
 
 import asyncio
 import secrets
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from aiohttp import web
 
-from waymask_server.collector.context import Counters, StoreThread, log
+from waymask_server.collector.context import Counters, log
 from waymask_server.stores import Refusal, Run, Store, StoreError
 
 MAX_WAITING = 2048
@@ -20,40 +22,50 @@ Waiting = tuple[Run | int, asyncio.Future[Outcome]]
 
 
 class Committer:
-    def __init__(self, writer: StoreThread, journal: Store, max_keys: int, counters: Counters) -> None:
-        self._writer, self._journal, self._max_keys, self._counters = writer, journal, max_keys, counters
-        self.waiting: list[Waiting] = []
+    """The one thread that writes. Leaving its block commits what still waits."""
+
+    def __init__(self, store: Store, journal: Store, max_keys: int, counters: Counters) -> None:
+        self._store, self._journal, self._max_keys, self._counters = store, journal, max_keys, counters
+        self.waiting = deque[Waiting]()
         self.failed_at: float | None = None
-        self._task: asyncio.Task[None] | None = None
+        self._loop, self._has_work, self._stopping = asyncio.get_running_loop(), threading.Event(), False
+        self._thread = threading.Thread(target=self._commit_until_stopped, name="waymask-writer")
+
+    def __enter__(self) -> "Committer":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping = True
+        self._has_work.set()
+        self._thread.join()
 
     def submit(self, work: Run | int) -> asyncio.Future[Outcome]:
         """Store an upload, or erase a pseudonym. The outcome is set once that is durable, or has failed."""
-        future: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[Outcome] = self._loop.create_future()
         if len(self.waiting) >= MAX_WAITING:
             future.set_result(Refusal.UNAVAILABLE)
             return future
         self.waiting.append((work, future))
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._commit_all())
+        if not self._has_work.is_set():
+            self._has_work.set()
         return future
 
-    async def drain(self) -> None:
-        if self._task:
-            await self._task
+    def _commit_until_stopped(self) -> None:
+        while not self._stopping:
+            self._has_work.wait()
+            self._has_work.clear()
+            while group := [self.waiting.popleft() for _ in range(min(len(self.waiting), MAX_GROUP))]:
+                # Erasures go last, so that none is undone by an upload which came before it.
+                self._commit([item for item in group if isinstance(item[0], Run)], self._add)
+                self._commit([item for item in group if isinstance(item[0], int)], self._erase)
 
-    async def _commit_all(self) -> None:
-        while self.waiting:
-            group, self.waiting = self.waiting[:MAX_GROUP], self.waiting[MAX_GROUP:]
-            # Erasures go last, so that none is undone by an upload which came before it.
-            await self._commit([item for item in group if isinstance(item[0], Run)], self._add)
-            await self._commit([item for item in group if isinstance(item[0], int)], self._erase)
-
-    async def _commit(self, group: list[Waiting], write: Callable[[Store, Any], Sequence[Outcome]]) -> None:
+    def _commit(self, group: list[Waiting], write: Callable[[Any], Sequence[Outcome]]) -> None:
         if not group:
             return
-        started, works = time.monotonic(), [work for work, _ in group]
+        started = time.monotonic()
         try:
-            outcomes = await self._writer.call(lambda store: write(store, works))
+            outcomes = write([work for work, _ in group])
             self.failed_at = None
         except Exception as error:
             if self.failed_at is None:
@@ -61,18 +73,22 @@ class Committer:
             self.failed_at, outcomes = time.monotonic(), [Refusal.UNAVAILABLE] * len(group)
         self._counters.commits += 1
         self._counters.commit_s += time.monotonic() - started
-        for (_, future), outcome in zip(group, outcomes, strict=True):
-            if not future.done():
-                future.set_result(outcome)
+        self._loop.call_soon_threadsafe(_answer, group, outcomes)
 
-    def _add(self, store: Store, uploads: list[Run]) -> Sequence[Outcome]:
-        return store.add(uploads, self._max_keys)
+    def _add(self, uploads: list[Run]) -> Sequence[Outcome]:
+        return self._store.add(uploads, self._max_keys)
 
-    def _erase(self, store: Store, people: list[int]) -> Sequence[Outcome]:
+    def _erase(self, people: list[int]) -> Sequence[Outcome]:
         erasures = {secrets.randbits(63): person for person in set(people)}
-        self._journal.erase(store.erase(erasures, MAX_ERASURES_OF_UNKNOWN_KEYS))
-        store.session.scrub()
+        self._journal.erase(self._store.erase(erasures, MAX_ERASURES_OF_UNKNOWN_KEYS))
+        self._store.session.scrub()
         return [0] * len(people)
+
+
+def _answer(group: list[Waiting], outcomes: Sequence[Outcome]) -> None:
+    for (_, future), outcome in zip(group, outcomes, strict=True):
+        if not future.done():
+            future.set_result(outcome)
 
 
 COMMITTER = web.AppKey("committer", Committer)

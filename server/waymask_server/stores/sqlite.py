@@ -31,7 +31,7 @@ _PRAGMAS = (
     "secure_delete = ON",
     "temp_store = MEMORY",
     "cache_size = -65536",
-    "wal_autocheckpoint = 4000",
+    "wal_autocheckpoint = 16000",
 )
 _BLANK = "UPDATE events SET person = NULL, epoch = NULL, day = NULL, first_slot = NULL, zones = NULL"
 _LOOK_UP = """
@@ -76,7 +76,7 @@ class SqliteSession:
             path.touch(0o600)
         try:
             self._connection = sqlite3.connect(
-                path, BUSY_S, isolation_level=None, check_same_thread=False, cached_statements=1024
+                path, 0, isolation_level=None, check_same_thread=False, cached_statements=1024
             )
         except sqlite3.Error as error:
             raise StoreError(f"{path}: {error}") from None
@@ -84,39 +84,29 @@ class SqliteSession:
             self.run(f"PRAGMA {pragma}")
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        try:
-            return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
-            raise StoreError(f"{self.name}: {error}") from None
+        """SQLite's own waiting backs off to ten tries a second, which a busy collector would starve."""
+        deadline = time.monotonic() + BUSY_S
+        while True:
+            try:
+                return self._connection.execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+                if not busy or time.monotonic() > deadline:
+                    raise StoreError(f"{self.name}: {error}") from None
+            time.sleep(0.0005)
 
     def has_schema(self) -> bool:
         return bool(self.run("SELECT 1 FROM sqlite_master WHERE name = 'meta'"))
 
     @contextmanager
     def transaction(self, people: Collection[int] | None = None) -> Iterator[None]:
-        self._begin()
+        self.run("BEGIN IMMEDIATE")
         try:
             yield
             self.run("COMMIT")
         finally:
             if self._connection.in_transaction:
                 self.run("ROLLBACK")
-
-    def _begin(self) -> None:
-        """SQLite's own waiting backs off to ten tries a second, which a busy collector would starve."""
-        deadline = time.monotonic() + BUSY_S
-        self.run("PRAGMA busy_timeout = 0")
-        try:
-            while True:
-                try:
-                    self._connection.execute("BEGIN IMMEDIATE")
-                    return
-                except sqlite3.Error as error:
-                    if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                        raise StoreError(f"{self.name}: {error}") from None
-                time.sleep(0.0005)
-        finally:
-            self.run(f"PRAGMA busy_timeout = {int(BUSY_S * 1000)}")
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
@@ -171,7 +161,7 @@ class SqliteSession:
         while self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
             if time.monotonic() > deadline:
                 raise StoreError(f"{self.name}: another program is reading it, so its log cannot be cleared")
-            time.sleep(0.01)
+            time.sleep(0.002)
 
     def close(self) -> None:
         self._connection.close()

@@ -22,7 +22,10 @@ _CELLS_A_JOINED_ZONE = 7
 
 
 def hexagons(box: Box, zones: int | None = None, resolution: int | None = None) -> tuple[Zone, ...]:
-    """Cover the box with cells of one `resolution`, or with 0.75 to 1.5 times `zones` zones."""
+    """Cover the box with cells of one `resolution`, or with 0.75 to 1.5 times `zones` zones.
+
+    The first are named by their H3 index, and the second are numbered.
+    """
     area_km2 = _area_km2(box)
     if resolution is not None:
         if not _COARSEST <= resolution <= _FINEST:
@@ -35,10 +38,9 @@ def hexagons(box: Box, zones: int | None = None, resolution: int | None = None) 
     for level in range(_COARSEST, _FINEST + 1):
         cells = _cover(box, level)
         if 0.75 * zones <= len(cells) <= 1.5 * zones:
-            return tuple(_zone(cell, [cell]) for cell in cells)
+            return _numbered([[cell] for cell in cells])
         if len(cells) >= _CELLS_A_JOINED_ZONE * zones:
-            groups = _halve(np.array(cells), _flat_centres(cells, box), zones)
-            return tuple(_zone(f"Z{n:0{len(str(zones))}}", group) for n, group in enumerate(groups, 1))
+            return _numbered(_halve(np.array(cells), _flat_centres(cells, box), zones))
     raise InputError(f"this box is too small for {zones:,} zones")
 
 
@@ -78,6 +80,10 @@ def _halve(cells: np.ndarray, centres: np.ndarray, groups: int) -> list[list[str
     half = groups // 2
     first, rest = np.split(order, [round(len(cells) * half / groups)])
     return _halve(cells[first], centres[first], half) + _halve(cells[rest], centres[rest], groups - half)
+
+
+def _numbered(groups: list[list[str]]) -> tuple[Zone, ...]:
+    return tuple(_zone(f"Z{n:0{len(str(len(groups)))}}", cells) for n, cells in enumerate(groups, 1))
 
 
 def _zone(id: str, cells: list[str]) -> Zone:
