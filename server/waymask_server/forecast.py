@@ -79,7 +79,7 @@ class Town:
         return cls(Geography(geography.size, geography.centres, loops=False), flows.matrix(geography.size))
 
     def trips(self, people: int, days: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Person, origin, destination and trips, each (rows,): everyone goes from home to four places and back."""
+        """Person, origin, destination and trips, each (rows,): from home to four places, and back."""
         zones, places = self.geography.size, len(_OUTINGS_A_DAY)
         before = np.r_[0, np.cumsum(self.commutes)]
         home = rng.choice(zones, people, p=self.commutes.sum(1) / self.commutes.sum()).repeat(places)
@@ -113,11 +113,11 @@ def forecast(plan: Plan, town: Town, rng: np.random.Generator) -> Forecast:
         Flows(origin, destination, made),
     )
     published, capped, true = (table.matrix(zones).ravel() / max(table.count.sum(), 1) for table in tables)
-    top = np.argsort(-true)[: min(10, max(np.count_nonzero(true), 1))]
+    top = np.argsort(-true)[: min(10, np.count_nonzero(true))]
     return Forecast(
-        noise_error=float(np.abs(published - capped).sum() / 2),
-        total_error=float(np.abs(published - true).sum() / 2),
-        top_error=float(np.mean(np.abs(published[top] - true[top]) / np.maximum(true[top], 1e-3 / zones**2))),
+        noise_error=1 - float(np.minimum(published, capped).sum()),
+        total_error=1 - float(np.minimum(published, true).sum()),
+        top_error=float(np.abs(published[top] / true[top] - 1).mean()) if len(top) else 1.0,
     )
 
 

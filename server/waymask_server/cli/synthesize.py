@@ -15,7 +15,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("flows", type=_FILE)
-@click.option("--zones", type=_FILE, required=True, help="Public zones: id,lat,lon, or only id for labels.")
+@click.option("--zones", type=_FILE, required=True, help="Public zones: id,lat,lon; id for labels; GeoJSON.")
 @click.option("--epsilon", type=float, required=True, help="The privacy loss for each person.")
 @click.option("--out", type=_FILE, required=True, help="A .csv, .tsv, .csv.gz or .parquet file.")
 @click.option("--model", type=click.Choice(MODELS, case_sensitive=False), default="gravity")

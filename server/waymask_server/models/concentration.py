@@ -24,11 +24,11 @@ def pure_alpha(draws: np.ndarray, epsilon: float, cap: int) -> np.ndarray:
 def probabilistic_alpha(
     draws: np.ndarray, colours: np.ndarray, epsilon: float, delta: float, cap: int
 ) -> np.ndarray:
-    """An α, never above the pure one, at which the loss exceeds ε with probability at most δ."""
-    enough = pure_alpha(draws, epsilon, cap)
+    """An α at which the loss exceeds ε with probability at most δ."""
     inner = INNER_SHARE * min(epsilon, 20.0 * cap, 500.0)
     for_person = delta * -math.expm1(inner - epsilon) / (1 + math.exp(-epsilon))
     for_trip = for_person * math.expm1(inner / cap) / math.expm1(inner) / _SAFETY
+    enough = pure_alpha(draws, inner, cap)
     short = np.minimum(enough, 1e-3)
     for _ in range(24):
         alpha = np.sqrt(short * enough)

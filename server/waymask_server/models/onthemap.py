@@ -16,7 +16,7 @@ from waymask_server.models.concentration import probabilistic_alpha, pure_alpha
 from waymask_server.models.fitting import denoised, pooled
 from waymask_server.models.flows import Flows, Synthetic
 from waymask_server.models.geography import Geography
-from waymask_server.models.survey import measure
+from waymask_server.models.survey import Noisy, measure
 from waymask_server.models.tally import Tally
 
 SHARES = (0.1, 0.1, 0.8)
@@ -43,7 +43,10 @@ def onthemap(
     leaving = measure(tally, tally.origin, zones, for_origins)
     seen = pooled(arriving.total(), leaving.total())
     total = float(seen.above_zero()[0])
-    draws = np.rint(denoised(arriving, np.ones(periods * zones), total, 1.0).sums).astype(np.int64)
+    by_period = Noisy(
+        arriving.values.reshape(periods, zones).sum(1), arriving.scale * zones**0.5
+    ).above_zero()
+    draws = np.rint(denoised(arriving, by_period.repeat(zones), total, 1.0).sums).astype(np.int64)
     if draws.sum() > MAX_TRIPS:
         raise InputError(f"onthemap draws at most {MAX_TRIPS:,} trips; use the gravity model")
     weights = denoised(leaving, np.ones(zones), total, 1.0).sums

@@ -32,7 +32,12 @@ def positions(
 
 
 def read_zone_table(path: Path) -> tuple[list[str], Geography]:
-    """From `id,lat,lon`, or from `id` alone for labels."""
+    """From `id,lat,lon`, from `id` alone for labels, or from GeoJSON."""
+    if path.suffix.lower() in (".geojson", ".json"):
+        from waymask_server.zoning import read_zones
+
+        zones = read_zones(path)
+        return [zone.id for zone in zones], Geography.of(zones, loops=True)
     frame = read_table(path, ["id"], optional=[*_LAT, *_LON], text=["id"], keep_totals=True)
     if not 1 <= len(frame) <= MAX_ZONES:
         raise InputError(f"there must be 1 to {MAX_ZONES:,} zones, not {len(frame):,}", path)

@@ -53,6 +53,10 @@ def synthesize(
     settings = PublicationSettings(model, **chosen, bands=(), draws=draws, prior=prior, expand_to=expand_to)
     if bands and not 2 <= len(set(bands) - {""}) == len(bands) <= MAX_BANDS:
         raise InputError(f"bands must be 2 to {MAX_BANDS} different names")
+    if prior and Path(prior).exists() and Path(flows).exists() and Path(prior).samefile(flows):
+        raise InputError(
+            "the prior is used without noise, so it must be public, not the table to protect", prior
+        )
     ids, geography = read_zone_table(Path(zones))
     public, population = read_public(settings, ids)
     table = read_trips(Path(flows), ids, bands, person)
