@@ -17,6 +17,7 @@ from typing import TextIO
 from waymask.errors import InputError
 
 SAMPLE_CHARS = 1 << 18
+MAX_COLUMNS = 10_000
 MAX_ROW_CHARS = 1 << 20
 MAX_ROWS_ABOVE_HEADER = 50
 NOT_UTF8 = "this is not UTF-8 text; save it as UTF-8"
@@ -24,6 +25,7 @@ NOT_UTF8 = "this is not UTF-8 text; save it as UTF-8"
 FORMULA = r"^'*\s*(=|[-+@][\s\S])"
 """Text to write behind an apostrophe: a spreadsheet would run it, or a reader would take it for escaped."""
 NEGATIVE_NUMBER = r"^-[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?$"
+POINT_IN_DOUBT = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 300
@@ -83,12 +85,16 @@ def detect(text: str, file: File = None, is_header: Callable[[list[str]], bool] 
     rows = [row for row in _sample(text, separator)[bool(declared) :] if any(row[1])]
     if not rows:
         raise InputError("the file is empty", file)
-    start = _header_position([cells for _, cells in rows], is_header)
+    start = _header_position(rows, is_header)
     header_row, names = rows[start][0], _trimmed(rows[start][1])
     if all(_NUMBER.fullmatch(name) for name in names if name):
         raise InputError("this row holds numbers; put a row of column names above it", file, header_row)
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"a table may have at most {MAX_COLUMNS:,} columns", file, header_row)
     body = [cells for _, cells in rows[start:]]
-    return Layout(separator, header_row, tuple(names), max(map(len, body)), _decimal_mark(body[1:]))
+    return Layout(
+        separator, header_row, tuple(names), max(map(len, body)), _decimal_mark(body[1:], separator)
+    )
 
 
 def batches(text: TextIO, layout: Layout, file: File = None, head: str = "") -> Iterator[Batch]:
@@ -198,22 +204,39 @@ def _fit(rows: list[Row]) -> tuple[int, int, int]:
     return len(run), count, width
 
 
-def _header_position(rows: list[list[str]], is_header: Callable[[list[str]], bool] | None) -> int:
+def _header_position(rows: list[Row], is_header: Callable[[list[str]], bool] | None) -> int:
     """The first row with the expected names; else the first that names the columns used below it."""
-    candidates = list(enumerate(rows[: MAX_ROWS_ABOVE_HEADER + 1]))
-    for position, cells in candidates:
-        if is_header and is_header(cells):
+    cells = [row[1] for row in rows]
+    candidates = range(min(len(rows), MAX_ROWS_ABOVE_HEADER + 1))
+    for position in candidates:
+        if is_header and is_header(cells[position]):
             return position
-    for position, cells in candidates:
-        used = _columns_used(rows[position + 1 :])
-        if all(column < len(cells) and cells[column] for column in used if column) and not (
-            len(used) > 1 and cells[0].endswith(":") and not cells[-1].endswith(":")
-        ):
-            only_titles_above = all(sum(map(bool, above)) == 1 for above in rows[:position])
-            if only_titles_above or not any(cell[:1].isdigit() for cell in cells):
-                return position
-            break
-    return next((position for position, cells in candidates if sum(map(bool, cells)) > 1), 0)
+    first_wide = next((position for position in candidates if sum(map(bool, cells[position])) > 1), 0)
+    for position in candidates[first_wide:]:
+        if _is_detail(rows, position) or not _covers(cells[position], cells[position + 1 :]):
+            continue
+        return first_wide if _is_data(cells[position], cells[position + 1 :]) else position
+    return first_wide
+
+
+def _is_detail(rows: list[Row], position: int) -> bool:
+    """A line such as "Source:,census", or one such as "Exported,2024-01-01" above an empty row."""
+    (row, cells), below = rows[position], rows[position + 1 : position + 2]
+    if len(_trimmed(cells)) != 2 or not below:
+        return False
+    dated = re.match(r"\d+[-/.]\d+[-/.]\d", cells[1])
+    return (cells[0].endswith(":") and not cells[1].endswith(":")) or bool(dated and below[0][0] > row + 1)
+
+
+def _covers(names: list[str], below: list[list[str]]) -> bool:
+    """The first column may lack a name, as a data frame's index does."""
+    return all(column < len(names) and names[column] for column in _columns_used(below) if column)
+
+
+def _is_data(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has a number or a date, or a value that comes again in its column."""
+    repeats = (cell and cell == other for row in below for cell, other in zip(cells, row, strict=False))
+    return any(cell[:1].isdigit() for cell in cells) or any(repeats)
 
 
 def _columns_used(rows: Sequence[list[str]]) -> list[int]:
@@ -227,7 +250,10 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((column + 1 for column, cell in enumerate(cells) if cell.strip()), default=0)]
 
 
-def _decimal_mark(rows: list[list[str]]) -> str | None:
-    numbers = (_DECIMAL.fullmatch(cell) for cells in rows for cell in cells)
-    marks = {number[1] for number in numbers if number and number[0].count(number[1]) == 1}
+def _decimal_mark(rows: list[list[str]], separator: str) -> str | None:
+    cells = {cell for cells in rows for cell in cells}
+    numbers = filter(None, map(_DECIMAL.fullmatch, cells))
+    marks = {number[1] for number in numbers if number[0].count(number[1]) == 1}
+    if separator == "," and any(map(re.compile(POINT_IN_DOUBT).match, cells)):
+        marks.add(".")
     return marks.pop() if len(marks) == 1 else None

@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from waymask.delimited import POINT_IN_DOUBT, Layout
 from waymask.errors import InputError
-from waymask_files._source import FilePath, decimal_mark_of, row_of
+from waymask_files._source import FilePath, layout_at, row_of
 
 _MISSING = ["NA", "N/A", "n/a", "na", "NaN", "nan", "NULL", "null", "None", "#N/A"]
 _IDENTIFIER = r"^(-?0\d|\+\d+$|-?\d{19,}$)"
-_GROUPED = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 _SPELLINGS = {
     ".": r"^[-+]?(\d*|[1-9]\d{0,2}([,' \xa0\u202f]\d{3})+)(\.\d*)?([eE][-+]?\d+)?$",
     ",": r"^[-+]?(\d*|[1-9]\d{0,2}([.' \xa0\u202f]\d{3})+)(,\d*)?([eE][-+]?\d+)?$",
@@ -15,21 +15,26 @@ _SPELLINGS = {
 _EXACT_IN_FLOAT = 2**53
 
 
-def inferred(text: pl.Series, decimal_mark: str | None) -> pl.Series:
+def inferred(text: pl.Series, layout: Layout) -> pl.Series:
     """`text` as numbers if every value is one and none looks like an identifier; else unchanged."""
     if not _without_missing(text.head(100)).str.contains(r"^[-+−]?[.,]?\d").all():
         return text
     if text.str.contains(_IDENTIFIER).any():
         return text
-    whole = text.cast(pl.Int64, strict=False)
-    if whole.null_count() == text.null_count() < len(text):
-        return whole
-    text_or_null = _without_missing(text)
-    values, *others = _readings(text_or_null, decimal_mark)
-    if others or not values.null_count() == text_or_null.null_count() < len(text):
+    if text.head(100).cast(pl.Int64, strict=False).count() == text.head(100).count():
+        whole = text.cast(pl.Int64, strict=False)
+        if whole.count() == text.count() > 0:
+            return whole
+    present = _without_missing(text)
+    values, *others = _readings(present, layout)
+    if others or not values.count() == present.count() > 0:
         return text
-    whole = text_or_null.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == values.null_count() else values
+    if (values != values.floor()).any() or present.str.contains(
+        r"[.,](0|00|0{4,})$|[[:alpha:]]|\d{19}"
+    ).any():
+        return values
+    whole = present.cast(pl.Int64, strict=False)
+    return whole.fill_null(values.cast(pl.Int64, strict=False))
 
 
 def numbers(
@@ -77,29 +82,33 @@ def whole_numbers(
 
 def _parsed(text: pl.Series, path: FilePath | None) -> pl.Series:
     in_doubt = text.str.contains(r"^[-+−]?[1-9]\d{0,2}[.,]\d{3}$").any()
-    values, *others = _readings(text, decimal_mark_of(path) if in_doubt else None)
+    values, *others = _readings(text, layout_at(path) if in_doubt else None)
     for other in others:
-        cause = (
-            "where the comma could mark thousands or decimals; write it without thousands marks, as 1234.5"
+        _refuse(
+            values != other, text, "which could be thousands or decimals; write it like 1234 or 1.2340", path
         )
-        _refuse(values != other, text, cause, path)
     return values
 
 
-def _readings(text: pl.Series, decimal_mark: str | None) -> list[pl.Series]:
+def _readings(text: pl.Series, layout: Layout | None) -> list[pl.Series]:
     """The reading that leaves the fewest values unread (null); both if the file does not settle a tie."""
     plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() == text.null_count() and not (
-        decimal_mark == "," and text.str.contains(_GROUPED).any()
-    ):
+    if plain.count() == text.count() and not _points_may_group(text, layout):
         return [plain]
-    text = text.str.replace("−", "-", literal=True)
-    point, comma = (_read_with(text, mark) for mark in ".,")
-    if point.null_count() != comma.null_count():
-        return [min(point, comma, key=pl.Series.null_count)]
-    if decimal_mark or point.null_count() > text.null_count() or point.equals(comma):
-        return [comma if decimal_mark == "," else point]
+    text, mark = text.str.replace("−", "-", literal=True), layout and layout.decimal_mark
+    point, comma = _read_with(text, "."), _read_with(text, ",")
+    if point.count() != comma.count():
+        return [max(point, comma, key=pl.Series.count)]
+    if mark or point.count() < text.count() or point.equals(comma):
+        return [comma if mark == "," else point]
     return [point, comma]
+
+
+def _points_may_group(text: pl.Series, layout: Layout | None) -> bool:
+    """1.200 may be 1200 in a file with decimal commas; or, between semicolons, beside one such as 950."""
+    if layout is None or layout.decimal_mark == "." or not text.str.contains(POINT_IN_DOUBT).any():
+        return False
+    return layout.decimal_mark == "," or (layout.separator == ";" and text.str.contains(r"^\d+$").any())
 
 
 def _read_with(text: pl.Series, mark: str) -> pl.Series:

@@ -15,6 +15,9 @@ from waymask_files._numbers import inferred
 from waymask_files._source import FilePath
 from waymask_files._write import unescaped
 
+MAX_CELLS = 500_000_000
+
+_UNIT = re.compile(r"(?i)(?!n/?a|nan|null|none|unknown|missing)[(\[]?([^\W\d]|[$€£%°#]).{0,20}")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -35,6 +38,10 @@ def read_table(
     data = _source.load(path)
     layout = None if _source.is_parquet(data) else _source.layout_of(data, path)
     frame = _csv_cells(data, layout, path) if layout else _parquet(data, path)
+    if layout and _starts_with_units(frame, layout):
+        raise InputError(
+            "this row holds units or headings, not data; delete it", path, _source.row_of(path, 0)
+        )
     if layout and not keep_totals and _ends_in_total(frame, layout):
         frame = frame.head(-1)
     if columns is not None:
@@ -65,7 +72,7 @@ def find_column(names: Sequence[str], wanted: str, path: FilePath | None = None)
 
 def _typed(column: pl.Series, as_text: bool, layout: Layout | None, path: FilePath) -> pl.Series:
     if layout:
-        return column if as_text else inferred(column, layout.decimal_mark)
+        return column if as_text else inferred(column, layout)
     try:
         return column.cast(pl.String) if as_text or column.dtype in (pl.Categorical, pl.Enum) else column
     except pl.exceptions.PolarsError:
@@ -74,7 +81,9 @@ def _typed(column: pl.Series, as_text: bool, layout: Layout | None, path: FilePa
 
 def _parquet(data: bytes, path: FilePath, rows: int | None = None) -> pl.DataFrame:
     try:
-        return pl.read_parquet(io.BytesIO(data), n_rows=rows)
+        table = pl.scan_parquet(io.BytesIO(data))
+        _check_size(table.select(pl.len()).collect().item(), table.collect_schema().len(), path)
+        return table.slice(0, rows).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"the Parquet file is damaged ({str(error).splitlines()[0]})", path) from None
 
@@ -90,6 +99,7 @@ def _names(layout: Layout, path: FilePath) -> list[str]:
 def _csv_cells(data: bytes, layout: Layout, path: FilePath) -> pl.DataFrame:
     """Every cell as stripped text, null where empty, without the empty rows."""
     names = _names(layout, path)
+    _check_size(data.count(b"\n") or data.count(b"\r"), layout.width, path)
     frame = _strict_cells(data, layout)
     if frame is None:
         frame = _lenient_cells(data, layout, path)
@@ -140,13 +150,30 @@ def _stripped(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(pl.when(pl.col(name) != "").then(name) for name in frame.columns)
 
 
+def _starts_with_units(frame: pl.DataFrame, layout: Layout) -> bool:
+    """Whether words stand above the columns of numbers, in a first row that has no number."""
+    top = frame.head(200)
+    if top.height < 3 or any(re.match(r"[-+]?\d", cell or "") for cell in top.row(0)):
+        return False
+    above_numbers = [
+        column[0] for column in top if column[0] and inferred(column[1:], layout).dtype.is_numeric()
+    ]
+    nothing_else = len(above_numbers) == sum(map(bool, top.row(0)))
+    return len(list(filter(_UNIT.fullmatch, above_numbers))) >= (1 if nothing_else else 2)
+
+
+def _check_size(rows: int, columns: int, path: FilePath) -> None:
+    if rows * columns > MAX_CELLS:
+        raise InputError(f"a table may hold at most {MAX_CELLS:,} cells", path)
+
+
 def _ends_in_total(frame: pl.DataFrame, layout: Layout) -> bool:
     if frame.height < 3 or not _TOTAL.fullmatch(label := next(filter(None, frame.row(-1)), "")):
         return False
     for column in frame:
         if column[-1] == label and (column == label).sum() > 1:
             return False
-        values = inferred(column, layout.decimal_mark)
+        values = inferred(column, layout)
         total = values[-1] if values.dtype.is_numeric() else None
         if total and math.isclose(float(values.head(-1).sum()), total, rel_tol=1e-3):
             return True

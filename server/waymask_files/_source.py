@@ -67,16 +67,17 @@ def layout_of(data: bytes, path: FilePath) -> delimited.Layout:
         raise InputError(delimited.NOT_UTF8, path) from None
 
 
-def decimal_mark_of(path: FilePath | None) -> str | None:
+def layout_at(path: FilePath | None) -> delimited.Layout | None:
+    """None for a frame that came from no text file."""
     if path is None or not Path(path).is_file() or is_parquet(data := load(path)):
         return None
-    return layout_of(data, path).decimal_mark
+    return layout_of(data, path)
 
 
 def row_of(path: FilePath | None, index: int) -> int:
     """The row of the file, as an editor shows it, behind row `index` (from 0) of its frame."""
-    if path is None or not Path(path).is_file() or is_parquet(data := load(path)):
+    if path is None or not (layout := layout_at(path)):
         return index + 1
-    batches = delimited.batches(lines_of(data), layout_of(data, path), path)
+    batches = delimited.batches(lines_of(load(path)), layout, path)
     rows = itertools.chain.from_iterable(batch.rows for batch in batches)
     return next(itertools.islice(rows, index, None), index + 1)

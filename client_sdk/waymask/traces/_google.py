@@ -19,7 +19,7 @@ def record(entry: Entry, tally: Tally) -> None:
 
 
 def records(run: list[Any], tally: Tally) -> bool:
-    """What `record` does, for a long run of whole records at once. False, and nothing taken, for any other."""
+    """What `record` does, for a long run of whole records at once. Any other run is left alone: False."""
     if len(run) < 8:
         return False
     try:

@@ -147,7 +147,7 @@ def _line(coordinates: list[Any], properties: Entry, tally: Tally) -> None:
     """GeoJSON gives a line no times; converters add a list of them, or a fourth number to each point."""
     lists = {**properties, **(properties.get("coordinateProperties") or {})}
     names = ("coordTimes", "times", "timestamps", "time")
-    times = next((lists[name] for name in names if isinstance(lists.get(name), list)), [])
+    times: list[Any] = next((lists[name] for name in names if isinstance(lists.get(name), list)), [])
     points = (
         [point for part in coordinates for point in part]
         if isinstance(coordinates[0][0], list)
