@@ -19,9 +19,8 @@ from waymask_server.models.geography import Geography
 from waymask_server.models.survey import Noisy, measure
 from waymask_server.models.tally import Tally
 
-SHARES = (0.1, 0.1, 0.8)
-"""Of ε: destination totals, origin totals, and the urns."""
-
+TOTALS_SHARE = 0.2
+MAX_LABELS = 2000
 MAX_TRIPS = 200_000_000
 _BALL = 256  # α is rounded up to a multiple of 1 / _BALL
 
@@ -37,21 +36,12 @@ def onthemap(
 ) -> Synthetic:
     """ε-DP flows or, with `delta`, flows whose privacy loss exceeds ε with probability at most δ."""
     zones = geography.size
-    for_destinations, for_origins, for_urns = noise.split(epsilon, SHARES)
+    if geography.centres is None and zones > MAX_LABELS:
+        raise InputError(f"onthemap takes at most {MAX_LABELS:,} labels; use the gravity model")
+    for_totals, for_urns = noise.split(epsilon, [TOTALS_SHARE, 1 - TOTALS_SHARE])
     urn = tally.period * zones + tally.destination
-    arriving = measure(tally, urn, periods * zones, for_destinations)
-    leaving = measure(tally, tally.origin, zones, for_origins)
-    seen = pooled(arriving.total(), leaving.total())
-    total = float(seen.above_zero()[0])
-    by_period = Noisy(
-        arriving.values.reshape(periods, zones).sum(1), arriving.scale * zones**0.5
-    ).above_zero()
-    draws = np.rint(denoised(arriving, by_period.repeat(zones), total, 1.0).sums).astype(np.int64)
-    if draws.sum() > MAX_TRIPS:
-        raise InputError(f"onthemap draws at most {MAX_TRIPS:,} trips; use the gravity model")
-    weights = denoised(leaving, np.ones(zones), total, 1.0).sums
-    empty = (leaving.values < 2 * leaving.scale) & (weights < 0.05 * weights.mean())
-    tree = OriginTree.of(geography, np.where(empty, 0, weights))
+    draws, leaving, trips = _noisy_totals(tally, urn, zones, periods, for_totals)
+    tree = OriginTree.of(geography, leaving)
 
     used = np.flatnonzero(draws)
     edges = {int(zone): tree.colours(zone) for zone in np.unique(used % zones)}
@@ -75,8 +65,26 @@ def onthemap(
         made[period].append(Flows(origin, np.full(len(origin), zone), count))
     parts = [Flows.joined(flows) for flows in made]
     from_data = (draws[used] ** 2 / (draws[used] + alphas * colours)).sum() / max(draws.sum(), 1)
-    by_period, trips = parts if periods > 1 else [], float(seen.values[0])
+    by_period = parts if periods > 1 else []
     return Synthetic(Flows.joined(parts), by_period, [], trips, prior_share=1 - float(from_data))
+
+
+def _noisy_totals(
+    tally: Tally, urn: np.ndarray, zones: int, periods: int, epsilon: float
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The draws from each urn; the trips from each origin, or 0 if it looks empty; and all trips."""
+    for_urns, for_origins = noise.split(epsilon, [1, 1])
+    arriving = measure(tally, urn, periods * zones, for_urns)
+    leaving = measure(tally, tally.origin, zones, for_origins)
+    seen = pooled(arriving.total(), leaving.total())
+    total = float(seen.above_zero()[0])
+    if total > MAX_TRIPS:
+        raise InputError(f"onthemap draws at most {MAX_TRIPS:,} trips; use the gravity model")
+    by_period = Noisy(arriving.values.reshape(periods, zones).sum(1), arriving.scale * zones**0.5)
+    draws = denoised(arriving, by_period.above_zero().repeat(zones), total, 1.0).sums
+    weights = denoised(leaving, np.ones(zones), total, 1.0).sums
+    empty = (leaving.values < 2 * leaving.scale) & (weights < 0.05 * weights.mean())
+    return np.rint(draws).astype(np.int64), np.where(empty, 0, weights), float(seen.values[0])
 
 
 def _prior_weights(alpha: float, draws: int, public: np.ndarray | None) -> np.ndarray:

@@ -31,10 +31,11 @@ class Scale:
     """Noisy figures. The rate and its 95% interval are None where the noise swamps the person-days."""
 
     contributors: int
+    contributors_margin: int  # 95%, either way
     person_days: int
-    trips_per_person_day: float | None
-    trips_per_person_day_low: float | None
-    trips_per_person_day_high: float | None
+    trips_per_person_day: float | None = None
+    trips_per_person_day_low: float | None = None
+    trips_per_person_day_high: float | None = None
 
 
 def measure_scale(people: People, epsilon: float) -> Scale:
@@ -43,11 +44,12 @@ def measure_scale(people: People, epsilon: float) -> Scale:
     days = _clipped_sum(people.days, people.most_days, for_days)
     trips = _clipped_sum(people.trips, people.most_trips, for_trips)
     days_scale, trips_scale = people.most_days / for_days, people.most_trips / for_trips
+    counts = max(contributors, 0), noise.laplace_margin(1, for_people), max(days, 0)
     if days < 6 * days_scale or trips < 3 * trips_scale:
-        return Scale(max(contributors, 0), max(days, 0), None, None, None)
+        return Scale(*counts)
     rate = trips / days
     margin = 3 * float(np.hypot(trips_scale, rate * days_scale)) / days
-    return Scale(max(contributors, 0), days, rate, max(rate - margin, 0), rate + margin)
+    return Scale(*counts, rate, max(rate - margin, 0), rate + margin)
 
 
 def _clipped_sum(values: NDArray[np.int64], most: int, epsilon: float) -> int:

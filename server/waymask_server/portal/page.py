@@ -11,14 +11,14 @@ import jinja2
 from waymask.study import Study
 
 _DOWNLOADS = {
-    "flows.csv": ("Flows", "CSV, with intervals and shares"),
-    "flows.parquet": ("Flows", "Parquet, with the same columns"),
-    "flows.geojson": ("Flow lines", "GeoJSON, for a GIS"),
+    "flows.csv": ("CSV", "Every flow, with its share"),
+    "flows.parquet": ("Parquet", "The same columns"),
+    "flows.geojson": ("GeoJSON", "Flow lines for a GIS"),
+    "publication.json": ("Summary", "Settings, cost and scale, as JSON"),
+    "flowmap-locations.csv": ("Locations for flowmap.blue", "CSV"),
+    "flowmap-flows.csv": ("Flows for flowmap.blue", "CSV"),
     "flows-by-time.csv": ("Flows by time", "CSV"),
-    "draws.csv": ("Replicates", "CSV, to carry the uncertainty into a model"),
-    "flowmap-locations.csv": ("Locations", "CSV for flowmap.blue"),
-    "flowmap-flows.csv": ("Flows", "CSV for flowmap.blue"),
-    "publication.json": ("Summary", "JSON: the settings, the cost and the scale"),
+    "draws.csv": ("Replicates", "CSV, for a model's uncertainty"),
 }
 
 
@@ -33,7 +33,7 @@ def render_page(
         span=_span(study.start, study.days_of(study.epochs - 1)[1]),
         epochs={epoch: _span(*study.days_of(epoch)) for epoch in epochs},
         epsilon=epsilon,
-        factor=math.exp(min(epsilon, 30)),
+        factor=math.ceil(100 * math.exp(min(epsilon, 30))) / 100,
         spent_epsilon=spent[0],
         spent_delta=spent[1],
         downloads={name: words for name, words in _DOWNLOADS.items() if summary and name in summary["files"]},

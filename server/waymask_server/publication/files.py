@@ -37,7 +37,7 @@ def files_of(
         files["draws.csv"] = table_bytes(stacked(synthetic.draws, numbers, ids), "csv")
     if not study.has_labels:
         files |= _map_files(frame, synthetic.flows, study)
-    summary = {**_summary(made, cost, study, epoch, settings), "files": sorted(files)}
+    summary = {**_summary(made, cost, study, epoch, settings), "files": sorted([SUMMARY_FILE, *files])}
     return {SUMMARY_FILE: json.dumps(summary, indent=2, allow_nan=False).encode() + b"\n", **files}
 
 

@@ -103,7 +103,7 @@ def test_the_page_fits_shows_the_top_flow_and_calls_no_other_host(browser, site,
     route = f"{STUDY.zones[flows.origin[top]].id} → {STUDY.zones[flows.destination[top]].id}"
     assert texts(browser, "#flows .route")[0] == route and len(found(browser, "#flows .interval")) == 10
     assert sum(float(bar.split("%")[0]) for bar in texts(browser, "#lengths li")) == pytest.approx(100, abs=3)
-    assert "1.66 times" in texts(browser, "#guarantee")[0] and not found(browser, "#noise")
+    assert "1.65 times" in texts(browser, "#guarantee")[0] and not found(browser, "#noise")
     assert browser.execute_script("return document.documentElement.scrollWidth") <= width
     loaded = browser.execute_script("return performance.getEntriesByType('resource').map(each => each.name)")
     assert len(loaded) >= 6 and all(url.startswith(site) for url in loaded)

@@ -49,7 +49,7 @@ def test_every_download_holds_the_same_flows():
     assert features[0]["geometry"]["coordinates"][0] == [-71, 41]
     assert table(made, "flowmap-flows.csv").rename({"dest": "destination"}).equals(flows[:, :3])
     assert table(made, "flowmap-locations.csv").columns == ["id", "name", "lat", "lon"]
-    assert set(read_summary(made.files)["files"]) == set(made.files) - {"publication.json"}
+    assert set(read_summary(made.files)["files"]) == set(made.files)
 
 
 @pytest.mark.filterwarnings("error")

@@ -78,13 +78,13 @@ export class FlowMap {
 
   #style(flow) {
     const size = flow.count / this.#flows[0].count;
-    return { color: "#fff", weight: 0.6, opacity: size, fillColor: ARROW, fillOpacity: 0.12 + 0.8 * size };
+    return { color: "#fff", weight: 0.6, opacity: size, fillColor: ARROW, fillOpacity: 0.15 + 0.8 * size ** 2 };
   }
 
   #drawArrows() {
     this.layer.clearLayers();
     this.#arrows.clear();
-    const widest = Math.min(11, this.map.getSize().x / 55);
+    const widest = Math.min(9, this.map.getSize().x / 55);
     for (const flow of [...this.#flows].reverse()) {
       const [start, end] = [flow.origin, flow.destination].map((zone) => this.map.project(this.zones[zone].centre));
       const outline = halfArrow(start, end, 0.8 + (widest * flow.count) / this.#flows[0].count);

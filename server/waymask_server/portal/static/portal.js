@@ -2,7 +2,7 @@
 
 import { FlowMap, placed } from "./flowmap.js";
 
-const MOST_ARROWS = 60;
+const MOST_ARROWS = 40;
 const MOST_LISTED = 10;
 const MOST_BARS = 9;
 
