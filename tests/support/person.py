@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import msgpack
 import numpy as np
+import pytest
 
 from waymask import Calendar, Fixes, Guard, Offer, Study, Zone
 from waymask.study.zones import METRES_PER_DEGREE
@@ -94,7 +95,7 @@ def ready(folder=None, hide=("clinic",), seed=0, delay_hours=24, history_days=21
     guard = Guard(folder, CALENDAR, clock=clock, durable=False, **options)
     guard.import_history(life(-history_days, history_days))
     guard.configure(delay_hours=delay_hours)
-    guard.review(*guard.places())
+    guard.review()
     for name in hide:
         guard.hide(spot(guard, name))
     return guard, clock
@@ -157,3 +158,24 @@ def mock_collector(study=None):
         finally:
             server.shutdown()
             thread.join()
+
+
+def also_broken(**faults):
+    """Run a privacy test as it is, and again under each fault, where it must fail.
+
+    A fault takes pytest's monkeypatch and breaks one mechanism. The test takes a folder.
+    """
+
+    def decorate(check):
+        @pytest.mark.parametrize("fault", ["sound", *faults])
+        def test(fault, tmp_path, monkeypatch):
+            if fault == "sound":
+                check(tmp_path)
+            else:
+                faults[fault](monkeypatch)
+                with pytest.raises(AssertionError):
+                    check(tmp_path)
+
+        return test
+
+    return decorate

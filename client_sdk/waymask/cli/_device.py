@@ -21,13 +21,14 @@ from waymask import (
     Labels,
     Place,
     Release,
+    Study,
     UploadReport,
     WaymaskError,
     read_trace,
 )
 from waymask.commands import progress_line
 
-_STEP_S = 28 * 86400
+_STEP_S = 7 * 86400
 
 folder_option = click.option(
     "--folder",
@@ -83,7 +84,7 @@ def read_history(files: Sequence[Path], calendar: Calendar) -> Fixes | Labels:
 
 def play(guard: Guard, clock: Clock, history: Fixes | Labels) -> list[Release]:
     """Feed a history as time would have, and give the results for the slots that it spans."""
-    joined, delay_s = guard.status().membership, 3600 * guard.settings().delay_hours
+    study, delay_s = joined_study(guard), 3600 * guard.settings().delay_hours
     steps = np.unique(history.time // _STEP_S) * _STEP_S
     releases: list[Release] = []
     cursor = guard.calendar.number_at(history.time[0]) - 1
@@ -91,10 +92,18 @@ def play(guard: Guard, clock: Clock, history: Fixes | Labels) -> list[Release]:
         for done, start in enumerate(steps):
             part = history.between(start, start + _STEP_S)
             clock.reach(part.time[-1] + delay_s)
-            guard.add_fixes(part) if isinstance(part, Fixes) else guard.add_labels(part)
-            releases += guard.releases(releases[-1].cursor if releases else cursor, joined and joined.study)
+            if isinstance(part, Fixes):
+                guard.add_fixes(part)
+            else:
+                guard.add_labels(part)
+            releases += guard.releases(releases[-1].cursor if releases else cursor, study)
             progress(done + 1, len(steps))
     return releases
+
+
+def joined_study(guard: Guard) -> Study | None:
+    joined = guard.status().membership
+    return joined.study if joined else None
 
 
 def named(guard: Guard, text: str) -> Place:

@@ -73,6 +73,6 @@ def _explain(guard: Guard, place: Place) -> None:
         )
     if place.is_home:
         click.echo(
-            "Hiding visits to a home costs nearly all your data, and its zone can still be sent for other places. "
-            f"To keep where you live to yourself:\n  waymask hide {place.id} --area"
+            "Hiding visits to a home costs nearly all your data, and its zone can still be sent for other "
+            f"places. To keep where you live to yourself:\n  waymask hide {place.id} --area"
         )

@@ -17,7 +17,7 @@ def command(link: str, yes: bool, folder: Path) -> None:
     with opened(folder, live=True) as guard:
         offer = fetch_offer(link)
         for sentence in offer.consent:
-            click.echo(click.wrap_text(sentence, initial_indent="- ", subsequent_indent="  "))
+            click.echo(f"- {sentence}")
         confirm("Join this study?", yes)
         guard.join(offer)
     click.echo("Joined. As days pass, send them with: waymask upload FILE")

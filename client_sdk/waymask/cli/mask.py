@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from waymask import InputError, Release, Study
-from waymask.cli._device import Clock, folder_option, opened, play, read_history
+from waymask.cli._device import Clock, folder_option, joined_study, opened, play, read_history
 from waymask.delimited import FORMULA
 from waymask.output import refuse_overwrite, replacing
 from waymask.study import time_zone
@@ -31,13 +31,12 @@ def command(files: tuple[Path, ...], out: Path | None, folder: Path) -> None:
     clock = Clock(time.time())
     with opened(folder, clock) as guard:
         releases = play(guard, clock, read_history(files, guard.calendar))
-        status, zone = guard.status(), time_zone(guard.calendar.tz)
+        status, study, zone = guard.status(), joined_study(guard), time_zone(guard.calendar.tz)
     if not releases:
         raise InputError(
             "no slot here can be masked: days that were learned from are never released, and the newest "
             "wait for the delay. To split one file, start a new folder with `waymask learn --until DATE`"
         )
-    study = status.membership and status.membership.study
     text = io.StringIO()
     rows = ((datetime.fromtimestamp(slot.start, zone).isoformat(), _shown(slot, study)) for slot in releases)
     csv.writer(text, lineterminator="\n").writerows([("time", "released"), *rows])

@@ -40,7 +40,7 @@ def _row(place: Place) -> tuple[str, ...]:
     notes = [
         place.setting if place.reviewed else "new",
         "a home" * place.is_home,
-        place.window and f"blank {place.window}",
+        f"blank {place.window}" if place.window else "",
     ]
     return (
         str(place.id),

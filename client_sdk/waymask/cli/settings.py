@@ -6,6 +6,7 @@ import click
 
 from waymask.checks import CHECKS
 from waymask.cli._device import folder_option, opened
+from waymask.commands import progress_line
 
 
 @click.command()
@@ -20,9 +21,10 @@ def command(
     delta: float | None, check: str | None, delay_hours: float | None, preview: bool, folder: Path
 ) -> None:
     """Show or change your protection. A smaller delta protects more, and releases less."""
-    with opened(folder) as guard:
+    with opened(folder) as guard, progress_line("Trying it on your history") as progress:
         if preview:
-            settings, kept = guard.settings().changed(delta, check, delay_hours), guard.preview(delta, check)
+            settings = guard.settings().changed(delta, check, delay_hours)
+            kept = guard.preview(delta, check, progress=progress)
         else:
             settings, kept = guard.configure(delta, check, delay_hours), None
     click.echo(f"delta {settings.delta:g}, check {settings.check}, delay {settings.delay_hours:g} hours")

@@ -17,15 +17,17 @@ def command(folder: Path) -> None:
     last = f", the last on {calendar.day_at(status.last_time)}" if status.last_time else ""
     click.echo(f"Folder:  {folder}")
     click.echo(
-        f"History: {counted(status.history_days, 'day')}{last}; {calendar.slot_minutes}-minute slots in {calendar.tz}"
+        f"History: {counted(status.history_days, 'day')}{last}; "
+        f"{calendar.slot_minutes}-minute slots in {calendar.tz}"
     )
     click.echo(
         f"Places:  {len(places):,}, of which {status.hidden_places} hidden and {status.new_places:,} new"
     )
     if joined := status.membership:
         click.echo(
-            f"Study:   {printable(joined.study.name)} at {joined.url}; {counted(joined.sent_days, 'day')} sent, "
-            f"{joined.waiting_days} waiting, {joined.refused_days} refused"
+            f"Study:   {printable(joined.study.name)} at {joined.url}; "
+            f"{counted(joined.sent_days, 'day')} sent, {joined.waiting_days} waiting, "
+            f"{joined.refused_days} refused"
         )
         if joined.error:
             click.echo(f"The last upload failed: {joined.error}")

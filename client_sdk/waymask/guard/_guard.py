@@ -28,6 +28,7 @@ from waymask.output import replacing
 from waymask.places import Place, Setting, Window
 from waymask.places.readings import Readings, fix_readings, label_readings
 from waymask.places.windows import propose_window
+from waymask.progress import Progress, silent
 from waymask.study import Calendar, Study
 from waymask.traces import Fixes, Labels, Trace
 
@@ -172,13 +173,14 @@ class Guard(AbstractContextManager["Guard"]):
         check: str | None = None,
         places: Mapping[PlaceKey, Setting | str] | None = None,
         study: Study | None = None,
+        progress: Progress = silent,
     ) -> Preview | None:
         """What these settings would have kept of the history, all places reviewed. None under 14 days."""
         with self._store.transaction() as store:
             history, settings = History.load(store), Settings.load(store).changed(delta, check)
             candidates = _choices.with_settings(surveyed_places(store, self._now()), places or {})
             study = study or _membership.study_of(store)
-        return preview(history, candidates, settings, study)
+        return preview(history, candidates, settings, study, progress)
 
     def relearn(self) -> None:
         """Start a new model with the next day, at the cost of hiding a place. Do so seldom."""

@@ -16,9 +16,10 @@ from waymask.guard._store import Store
 from waymask.places import NOWHERE, Place
 from waymask.places.labelling import Labelled, label_slots
 from waymask.places.readings import Readings
+from waymask.progress import Progress
 from waymask.study import Calendar, Study
 
-PREVIEW_DAYS = 28
+PREVIEW_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -54,19 +55,20 @@ class History:
 
 
 def preview(
-    history: History, places: Sequence[Place], settings: Settings, study: Study | None
+    history: History, places: Sequence[Place], settings: Settings, study: Study | None, progress: Progress
 ) -> Preview | None:
     if len(history.dates) < NEEDED_DAYS:
         return None
     calendar, dates = history.calendar, history.dates[-PREVIEW_DAYS:]
     places = [replace(place, reviewed=True) for place in places]
     model = learn_model(history.label, history.dates, places, settings, dates[0])
-    ordinals = np.array([day.toordinal() for day in dates])
     parts = []
-    for rows in np.split(np.arange(len(dates)), np.flatnonzero(np.diff(ordinals) > 1) + 1):
-        contexts = model.days[-len(dates) :][rows].ravel()
-        blank = in_windows(places, calendar, calendar.number(dates[rows[0]]) + np.arange(len(contexts)))
-        parts.append(run(model.policy.stream(dates[rows[0]]), contexts, system_coins(len(contexts)), blank))
+    for at, (day, contexts) in enumerate(zip(dates, model.days[-len(dates) :], strict=True)):
+        if not at or (day - dates[at - 1]).days > 1:
+            stream = model.policy.stream(day)
+        blank = in_windows(places, calendar, calendar.number(day) + np.arange(calendar.slots))
+        parts.append(run(stream, contexts, system_coins(calendar.slots), blank))
+        progress(at + 1, len(dates))
     released = model.contexts.place_ids[np.concatenate(parts)]
     zones = zones_of(places, study) if study else {}
     kept = np.isin(released, list(zones)) if study else released != NOWHERE

@@ -18,7 +18,7 @@ from waymask.study.calendar import DAY_START_HOUR, Calendar
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY, _WEEK = 1440, 7 * 1440
 _SPAN = re.compile(r"(.*?)[\s,]*(\d{1,2})(?:[:.](\d\d))?\s*(?:-|–|to)\s*(\d{1,2})(?:[:.](\d\d))?")
-_MOST_WEEKDAYS = 4  # more often than this is a daily habit, which the chain itself knows
+_CONTRAST = 2.5  # against the other weekdays: a daily habit is one that the chain itself knows
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,12 @@ def propose_window(visited: NDArray[np.bool_], dates: Sequence[date], calendar: 
     near = visited @ within_an_hour
     recurs = np.zeros((7, calendar.slots), bool)
     for weekday in range(7):
-        weeks = near[weekdays == weekday]
+        weeks, others = near[weekdays == weekday], near[weekdays != weekday]
         enough = max(2, min(3, len(weeks)), math.ceil(0.4 * len(weeks)))
-        recurs[weekday] = weeks.sum(0) >= enough
+        stands_out = weeks.sum(0) * len(others) >= _CONTRAST * others.sum(0) * len(weeks)
+        recurs[weekday] = (weeks.sum(0) >= enough) & stands_out
     regular = np.flatnonzero(recurs.any(1)).tolist()
-    if not 1 <= len(regular) <= _MOST_WEEKDAYS:
+    if not regular:
         return None
     usual = np.flatnonzero((visited & (recurs[weekdays] @ within_an_hour)).any(0))
     first, end = max(int(usual[0]) - 1, 0), min(int(usual[-1]) + 2, calendar.slots)

@@ -90,7 +90,8 @@ class Calendar:
 def _edges(calendar: Calendar, ordinal: int) -> NDArray[np.float64]:
     start = datetime.fromordinal(ordinal).replace(hour=DAY_START_HOUR, tzinfo=time_zone(calendar.tz))
     step = timedelta(minutes=calendar.slot_minutes)
-    times = np.array([(start + slot * step).timestamp() for slot in range(calendar.slots + 1)])
-    edges = np.minimum.accumulate(times[::-1])[::-1]
+    # Two days' worth, as a jump of the clock may reach over the day's end.
+    times = np.array([(start + slot * step).timestamp() for slot in range(2 * calendar.slots + 1)])
+    edges = np.minimum.accumulate(times[::-1])[::-1][: calendar.slots + 1].copy()
     edges.flags.writeable = False
     return edges

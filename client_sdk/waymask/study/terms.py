@@ -45,6 +45,10 @@ class Study:
             raise InputError(f"delta must be at least 0 and below 1, not {self.delta}")
         if not 1 <= len(self.zones) <= MAX_ZONES:
             raise InputError(f"a study has 1 to {MAX_ZONES:,} zones, not {len(self.zones):,}")
+        if not 1970 <= self.start.year < 3000:
+            raise InputError(f"a study starts between 1970 and 2999, not on {self.start}")
+        if len({zone.lat is None for zone in self.zones}) > 1:
+            raise InputError("a study's zones are all areas or all labels")
         name, times = Counter(zone.id for zone in self.zones).most_common(1)[0]
         if times > 1:
             raise InputError(f"{times} zones are named {name!r}")
@@ -130,7 +134,7 @@ class Study:
 def _zone(terms: Any) -> Zone:
     if terms["lat"] is None:
         return Zone(str(terms["id"]))
-    rings = tuple(tuple((float(lon), float(lat)) for lon, lat in ring) for ring in terms["rings"])
-    if any(len(ring) < 3 for ring in rings):
+    zone = Zone(str(terms["id"]), float(terms["lat"]), float(terms["lon"]), terms["rings"])
+    if any(len(ring) < 3 for ring in zone.rings):
         raise InputError("a zone's ring has fewer than three corners")
-    return Zone(str(terms["id"]), float(terms["lat"]), float(terms["lon"]), rings)
+    return zone

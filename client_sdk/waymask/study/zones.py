@@ -34,6 +34,13 @@ class Zone:
     lon: float | None = None
     rings: tuple[Ring, ...] = ()
 
+    def __post_init__(self) -> None:
+        # A study's id is a hash of its numbers as floats, however they were given.
+        if self.lat is not None and self.lon is not None:
+            rings = tuple(tuple((float(lon), float(lat)) for lon, lat in ring) for ring in self.rings)
+            for name, value in (("lat", float(self.lat)), ("lon", float(self.lon)), ("rings", rings)):
+                object.__setattr__(self, name, value)
+
     def contains(self, lat: ArrayLike, lon: ArrayLike) -> NDArray[np.bool_]:
         """Which of the positions, shape (points,), lie inside."""
         points = self._flat(np.column_stack([lon, lat]))

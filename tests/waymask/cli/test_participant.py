@@ -1,0 +1,145 @@
+import json
+import time
+import zipfile
+
+import pytest
+from click.testing import CliRunner
+
+from person import CALENDAR, HOUR, at, life, mock_collector
+from waymask import Guard
+from waymask.cli import main
+
+
+@pytest.fixture
+def waymask(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WAYMASK_FOLDER", "me")
+    monkeypatch.setattr(time, "time", lambda: at(400))
+
+    def run(*arguments, fails=False, **options):
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False, **options)
+        assert bool(result.exit_code) == fails, result.output
+        return result
+
+    return run
+
+
+def write(name, fixes):
+    with open(name, "w") as file:  # noqa: PTH123
+        file.write("time,lat,lon,accuracy\n" + "".join(f"{f.time},{f.lat},{f.lon},20\n" for f in fixes))
+    return name
+
+
+def learn(waymask, *more):
+    return waymask("learn", write("past.csv", life(-21, 21)), "--tz", "Europe/Berlin", *more)
+
+
+def places(waymask):
+    return json.loads(waymask("places", "--json").stdout)
+
+
+def test_learn_hide_and_mask(waymask, tmp_path):
+    assert "21 days and 5 places" in learn(waymask).output
+    assert "5 new places" in waymask("places").output
+    clinic = str(places(waymask)[-1]["id"])
+    waymask("edit", clinic, "--name", "Clinic")
+    waymask("hide", "clinic", "--window", "tue 9-12")
+    waymask("hide", "clinic")
+    waymask("share", "--new")
+    assert [place["setting"] for place in places(waymask)] == ["share"] * 4 + ["hide"]
+    masked = waymask("mask", write("later.csv", life(0, 4))).stdout
+    rows = dict(line.split(",") for line in masked.splitlines())
+    assert len(rows) == 96 and "1" in rows.values() and clinic not in rows.values()
+    assert [rows[f"2027-01-26T{hour:02}:00:00+01:00"] for hour in (9, 10, 11)] == [""] * 3
+    waymask("mask", "later.csv", "--out", "out.csv")
+    assert (tmp_path / "out.csv").read_text() == masked
+    assert "is an input" in waymask("mask", "later.csv", "--out", "later.csv", fails=True).output
+    assert "25 days" in waymask("status").output
+
+
+def test_one_file_can_be_split_and_a_long_one_is_masked_whole(waymask):
+    file = write("all.csv", life(-14, 150))
+    waymask("learn", file, "--tz", "Europe/Berlin", "--until", "2027-01-25")
+    assert "No place is shared yet" in waymask("mask", write("day.csv", life(0, 1))).stderr
+    waymask("share", "--new")
+    rows = waymask("mask", file).stdout.splitlines()
+    assert len(rows) == 136 * 24 + 1 and sum(not row.endswith(",") for row in rows) > 125 * 24
+
+
+def test_days_that_were_learned_from_are_not_masked(waymask):
+    learn(waymask)
+    assert "learn --until" in waymask("mask", "past.csv", fails=True).output
+
+
+def test_labels_stay_text(waymask, tmp_path):
+    rows = "".join(f"{at(0) + hour * HOUR},{'=1+1' if hour % 24 < 9 else 'out'}\n" for hour in range(17 * 24))
+    (tmp_path / "rooms.csv").write_text(f"time,context\n{rows}")
+    waymask("learn", "rooms.csv", "--tz", "Europe/Berlin", "--until", "2027-02-08")
+    waymask("share", "--new")
+    assert {row.split(",")[1] for row in waymask("mask", "rooms.csv").stdout.splitlines()[2:]} == {
+        "'=1+1",
+        "out",
+    }
+    waymask("hide", "therapy", "--label")
+    assert "positions" in waymask("learn", write("past.csv", life(0, 1)), fails=True).output
+
+
+def test_settings_and_their_preview(waymask):
+    learn(waymask)
+    assert "100% of slots" in waymask("settings", "--delta", "0.3", "--preview").output
+    assert "delta 0.1," in waymask("settings").output
+    assert "delta 0.3, check hybrid" in waymask("settings", "--delta", "0.3", "--check", "Hybrid").output
+    assert "--area" in waymask("hide", "Home").output
+
+
+def test_fill_gaps(waymask):
+    pytest.importorskip("hmmlearn")
+    assert "Filled in" in learn(waymask, "--fill-gaps").output
+
+
+def test_join_upload_leave_export_erase(waymask, monkeypatch, tmp_path):
+    monkeypatch.setattr(time, "time", lambda: at(0) - 60)
+    learn(waymask)
+    waymask("share", "--new")
+    with mock_collector() as collector:
+        assert "ε = 1" in waymask("join", collector.link, input="n\n", fails=True).output
+        assert "no study" in waymask("upload", fails=True).output
+        waymask("join", collector.link, input="y\n")
+        monkeypatch.setattr(time, "time", lambda: at(4))
+        assert "Sent 3 days" in waymask("upload", write("later.csv", life(0, 4))).output
+        assert None not in collector.zones()
+        assert "3 days sent" in waymask("status").output
+        assert ",z1\n" in waymask("mask", "later.csv").stdout
+        waymask("export", "me.zip")
+        collector.script = [(503, {}, {})]
+        assert "not yet erased" in waymask("leave", "--yes", fails=True).output
+        assert "has erased" in waymask("upload").output
+    with zipfile.ZipFile("me.zip") as archive:
+        assert len(json.loads(archive.read("waymask.json"))["study"]["sent"]) == 3
+    waymask("export", "me.model", "--model")
+    phone = Guard(None, CALENDAR, clock=lambda: at(5))
+    phone.load_model((tmp_path / "me.model").read_bytes())
+    assert len(phone.places()) == 5
+    waymask("erase", "--yes")
+    assert places(waymask) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("hide", "nowhere"), "`waymask places` lists them"),
+        (("hide", "x", "--at", "north"), "latitude and a longitude"),
+        (("hide", "x", "--at", "152,13"), "between -90 and 90"),
+        (("hide", "1", "--window", "often"), "looks like"),
+        (("learn", "past.csv", "--tz", "UTC"), "cannot change"),
+        (("learn", "past.csv", "--until", "2020-01-01"), "starts on 2027-01-04"),
+        (("learn", "past.csv", "--folder", "other"), "--tz"),
+        (("places", "--folder", "other"), "waymask learn"),
+        (("settings", "--delta", "2"), "between 0 and 1"),
+        (("export", "me/guard.sqlite"), "is an input"),
+        (("join", "nonsense"), "join link"),
+    ],
+)
+def test_a_mistake_gets_its_cause(waymask, arguments, cause):
+    learn(waymask)
+    assert cause in waymask(*arguments, fails=True).output
