@@ -1,5 +1,6 @@
 """CSV and Parquet files as polars frames. Each CSV cell is read as text before any is typed."""
 
+import codecs
 import io
 import math
 import re
@@ -131,10 +132,12 @@ def _strict_cells(data: bytes, layout: Layout) -> pl.DataFrame | None:
 
 
 def _has_stray_quotes(data: bytes, layout: Layout) -> bool:
+    """Whether any quote does other than enclose a whole cell or stand doubled inside one."""
     if b'"' not in data:
         return False
     edge = re.escape(layout.separator).encode()
-    return bool(re.search(rb'"(?<=[^"\n%b\xbf]")[^"\r\n%b]' % (edge, edge), data))
+    quoted_cell = rb'(?<![^\n%b])(?:"[^"]*+")++(?![^\r\n%b])' % (edge, edge)
+    return not re.fullmatch(rb'(?:[^"]*+%b)*+[^"]*+' % quoted_cell, data.removeprefix(codecs.BOM_UTF8))
 
 
 def _lenient_cells(data: bytes, layout: Layout, path: FilePath) -> pl.DataFrame:

@@ -53,11 +53,11 @@ class Fixes:
         """The fixes with `start <= time < end`."""
         return self[slice(*np.searchsorted(self.time, [start, end]))]
 
-    def tidy_order(self) -> slice | NDArray[np.intp]:
+    def tidy_order(self) -> slice | NDArray[np.uint32]:
         """The rows in order of time, without repeats. Fixes of the same time keep their order."""
         if np.all(self.time[1:] > self.time[:-1]):
             return slice(None)
-        order = np.argsort(self.time, kind="stable")
+        order = np.argsort(self.time, kind="stable").astype(np.uint32)  # half the memory
         time = self.time[order]
         same = time[1:] == time[:-1]
         del time
