@@ -51,13 +51,9 @@ def command(
     with progress_line("Synthesizing") as progress:
         made = synthesize(flows, zones, epsilon, bands=names, progress=progress, **options)
     hidden = [] if intervals or options["draws"] else ["low", "high"]
-    for path, frame in (
-        (out, made.flows),
-        (paths.get("bands"), made.bands),
-        (paths.get("draws"), made.draws),
-    ):
-        if path and frame is not None:
-            write_table(frame.drop(hidden, strict=False), path)
+    write_table(made.flows.drop(hidden, strict=False), out)
+    for kind, path in paths.items():
+        write_table(getattr(made, kind).drop(hidden, strict=False), path)
     report = [f"Wrote {made.flows['count'].sum():,} trips in {len(made.flows):,} flows to {out}."]
     report += [f"Wrote the {kind} to {path}." for kind, path in paths.items()]
     report += _findings(made, epsilon, options)

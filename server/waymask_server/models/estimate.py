@@ -54,7 +54,7 @@ def estimate_table(survey: Survey, geography: Geography, cap: int, prior: np.nda
     """`prior` holds smooth public rates, (zones, zones)."""
     expected, spread = expected_flows(survey, geography, first_guess(cap), prior)
     posterior = update(expected, survey.cells, spread)
-    origin, destination = np.indices(expected.shape)
+    origin, destination = np.meshgrid(np.arange(geography.size), np.arange(geography.size), indexing="ij")
     district = geography.groups(halvings=min(4, int(np.log2(geography.size) / 2 + 0.5)))
     districts = district[origin] * (district.max() + 1) + district[destination]
     # The model's lengths are as measured; the posterior's are biased wherever its spread is off.

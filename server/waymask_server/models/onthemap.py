@@ -43,10 +43,10 @@ def onthemap(
     draws, leaving, trips = _noisy_totals(tally, urn, zones, periods, for_totals)
     tree = OriginTree.of(geography, leaving)
 
-    used = np.flatnonzero(draws)
-    edges = {int(zone): tree.colours(zone) for zone in np.unique(used % zones)}
-    used = used[np.array([len(edges[number % zones]) > 0 for number in used], bool)]
-    colours = np.array([len(edges[number % zones]) for number in used], np.int64)
+    edges = [tree.colours(zone) for zone in range(zones)]
+    colours = np.tile([len(spans) for spans in edges], periods)
+    used = np.flatnonzero(draws * colours)
+    colours = colours[used]
     alphas = pure_alpha(draws[used], for_urns, tally.sensitivity)
     if delta:
         alphas = probabilistic_alpha(draws[used], colours, for_urns, delta, tally.sensitivity)
@@ -55,9 +55,9 @@ def onthemap(
     public = None if prior is None else _Columns(prior.destination, tree.place[prior.origin], prior.count)
     none = np.zeros(0, np.int64)
     made = [[Flows(none, none, none)] for _ in range(periods)]
-    for done, (number, alpha) in enumerate(zip(used, alphas, strict=True)):
+    for done, (number, alpha) in enumerate(zip(used.tolist(), alphas, strict=True)):
         progress(done, len(used))
-        period, zone = divmod(int(number), zones)
+        period, zone = divmod(number, zones)
         spans = edges[zone]
         weights = _prior_weights(alpha, draws[number], None if public is None else public.within(zone, spans))
         drawn = noise.polya_urn(weights + _BALL * exact.within(number, spans), _BALL, int(draws[number]))
@@ -106,4 +106,4 @@ class _Columns:
         self.keys, self.before = keys[order], np.r_[0, np.cumsum(values[order])]
 
     def within(self, column: int, spans: np.ndarray) -> np.ndarray:
-        return np.diff(self.before[np.searchsorted(self.keys, (int(column) << 32) + spans)])[:, 0]
+        return np.diff(self.before[np.searchsorted(self.keys, (column << 32) + spans)])[:, 0]

@@ -36,8 +36,8 @@ class Tally:
         return sums
 
     def during(self, period: int) -> "Tally":
-        rows = self.period == period
-        return Tally(*(column[rows] for column in self._columns), self.cap, self.grain)
+        now = self.period == period
+        return replace(self, parts=self.parts * now, returned=np.zeros_like(self.returned))
 
     def round_trips(self) -> "Tally":
         return replace(self, parts=self.returned)

@@ -20,6 +20,7 @@ MAX_TRIPS = 10**10
 HIGHER_CAP = 10
 """Times the cap: the trips that count towards a person's rate of travel."""
 
+_LOT_ROWS = 200_000
 _MAY_NAME_PEOPLE = re.compile(
     r"person|people|user|device|pseudonym|participant|rider|travell?er|passenger|customer|subscriber"
     r"|respondent|individual|household|member|driver|vehicle|card|account|phone|^(u|p|uu)?id$|^key$"
@@ -39,7 +40,13 @@ class TripTable:
     def tally(self, cap: int, grain: int) -> Tally:
         if self.person is None:
             return Tally(self.origin, self.destination, self.band, self.trips, 0 * self.trips, cap, grain=1)
-        return tally_people(self.person, self.origin, self.destination, self.band, self.trips, cap, grain)
+        # Some people at a time, which bounds the memory of the sort.
+        lots = 1 + len(self.person) // _LOT_ROWS
+        lot = (self.person % lots).astype(np.int32)
+        columns = self.person, self.origin, self.destination, self.band, self.trips
+        rows = (np.flatnonzero(lot == number) for number in range(lots))
+        each = ([column[some] for column in columns] for some in rows)
+        return Tally.joined([tally_people(p, o, d, b, n, cap, grain) for p, o, d, b, n in each])
 
     def people(self, cap: int) -> People | None:
         """The table's span counts as one day, and a person's home is where most of their rows start."""

@@ -49,8 +49,10 @@ def synthesize(
     counts, the caller vouches that nobody made more than `cap` of them, 1 by default.
     """
     check_budget(epsilon, delta)
-    chosen = {} if cap is None else {"cap": cap}
-    settings = PublicationSettings(model, **chosen, bands=(), draws=draws, prior=prior, expand_to=expand_to)
+    usual = PublicationSettings.cap
+    settings = PublicationSettings(
+        model, usual if cap is None else cap, draws=draws, prior=prior, expand_to=expand_to
+    )
     if bands and not 2 <= len(set(bands) - {""}) == len(bands) <= MAX_BANDS:
         raise InputError(f"bands must be 2 to {MAX_BANDS} different names")
     if prior and Path(prior).exists() and Path(flows).exists() and Path(prior).samefile(flows):
@@ -61,7 +63,7 @@ def synthesize(
     public, population = read_public(settings, ids)
     table = read_trips(Path(flows), ids, bands, person)
     has_people = table.person is not None
-    cap = cap or (settings.cap if has_people else 1)
+    cap = cap or (usual if has_people else 1)
 
     recipe = Recipe(model, epsilon, delta, max(len(bands), 1), draws, public, population)
     people = None if population is None else table.people(cap)

@@ -55,7 +55,8 @@ def test_two_runs_differ(run):
         ),
     ],
 )
-def test_each_person_is_capped(run, flows, options, kept):
+def test_each_person_is_capped(run, monkeypatch, flows, options, kept):
+    monkeypatch.setattr("waymask_server.synthesis.private._LOT_ROWS", 30)
     run(flows, *options)
     assert written().rows() == [("01", "02", kept), ("02", "03", 40)]
 
