@@ -5,7 +5,7 @@ one flat map and nothing else, and no error repeats a value that it was sent.
 """
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -75,7 +75,7 @@ def decode_erasure(body: bytes) -> bytes:
     return _decode(body, _ERASURE_FIELDS)["key"]
 
 
-def _decode(body: bytes, types: dict[str, type]) -> dict[str, Any]:
+def _decode(body: bytes, types: Mapping[str, type]) -> dict[str, Any]:
     if len(body) > MAX_BODY_BYTES:
         raise InputError(f"the body is over {MAX_BODY_BYTES} bytes")
     try:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from os import PathLike
 from pathlib import Path
@@ -26,7 +26,12 @@ class StudyFolder:
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> "StudyFolder":
-        path = Path(path)
+        """A database named in the environment takes the place of the one in study.toml."""
+        folder, url = cls._read(Path(path)), os.environ.get(DATABASE_VARIABLE)
+        return replace(folder, settings=replace(folder.settings, database=url)) if url else folder
+
+    @classmethod
+    def _read(cls, path: Path) -> "StudyFolder":
         if not (path / STUDY_FILE).is_file():
             raise InputError(f"not a study: it has no {STUDY_FILE}. `waymask-server init` makes one", path)
         return cls(path, *read_toml(path / STUDY_FILE, _read_zones(path / ZONES_FILE)))
@@ -40,7 +45,7 @@ class StudyFolder:
         return tokens.read_token(self.path / tokens.OPERATOR_FILE)
 
     def open_store(self) -> Store:
-        url = os.environ.get(DATABASE_VARIABLE) or self.settings.database
+        url = self.settings.database
         return open_postgres(url, self.study) if url else open_sqlite(self.path / DATABASE_FILE, self.study)
 
     def open_journal(self) -> Store:
@@ -68,8 +73,6 @@ def create_study(
     path, settings = Path(path), settings or Settings()
     if path.exists() and any(path.iterdir()):
         raise InputError("this folder is not empty; name a new one", path)
-    if not 1970 <= study.start.year <= 2200:
-        raise InputError(f"a study starts from 1970 to 2200, not on {study.start}")
     settings.check(study)
     settings.publication.check(study)
     path.mkdir(parents=True, exist_ok=True)
@@ -78,7 +81,7 @@ def create_study(
     tokens.new_token(path / tokens.JOIN_FILE)
     tokens.new_token(path / tokens.OPERATOR_FILE)
     tokens.write_private(path / STUDY_FILE, to_toml(study, settings, today or study.start))
-    return StudyFolder.open(path)
+    return StudyFolder._read(path)
 
 
 def _read_zones(path: Path) -> tuple[Zone, ...]:

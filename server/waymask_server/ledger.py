@@ -121,7 +121,7 @@ class Ledger:
 
     def _stored(self, key: str) -> Receipt | None:
         entry = self.store.records.entry(key)
-        return entry and Receipt(entry, self.store.records.files(key))
+        return Receipt(entry, self.store.records.files(key)) if entry else None
 
     def _check(self, epoch: int | None, epsilon: float, delta: float) -> None:
         if not (0 < epsilon < math.inf and 0 <= delta < 1):

@@ -4,6 +4,7 @@ import difflib
 import json
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
@@ -62,7 +63,7 @@ _TABLES: dict[str, dict[str, tuple[type, str]]] = {
         "model": (str, "gravity or onthemap"),
         "cap": (int, "trips counted of one key in one epoch"),
         "bridge_minutes": (int, "the longest gap inside a trip"),
-        "bands": (list, 'when bands of the day start, such as ["07:00", "10:00", "16:00"]'),
+        "bands": (tuple, 'when bands of the day start, such as ["07:00", "10:00", "16:00"]'),
         "weekends": (bool, "publish weekdays and weekends apart"),
         "draws": (int, "posterior replicates"),
         "prior": (Path, "a file of public flows: origin,destination,count"),
@@ -76,7 +77,7 @@ _TYPE_NAMES = {
     float: "a number",
     bool: "true or false",
     date: "a date such as 2027-01-04",
-    list: "a list of texts in quotes",
+    tuple: "a list of texts in quotes",
 }
 
 
@@ -139,10 +140,10 @@ def _typed(key: str, value: Any, expected: type, folder: Path) -> Any:
     if expected is Path and type(value) is str:
         return folder / value if value else None
     if expected is date and type(value) is str:
-        try:
+        with suppress(ValueError):
             return date.fromisoformat(value)
-        except ValueError:
-            pass
-    if type(value) is not expected or (expected is list and any(type(item) is not str for item in value)):
+    if expected is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return tuple(value)
+    if type(value) is not expected:
         raise InputError(f"{key} must be {_TYPE_NAMES[expected]}")
-    return tuple(value) if expected is list else value
+    return value

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import logging
 import signal
 import ssl
@@ -53,6 +54,8 @@ def command(
     logging.getLogger("waymask").setLevel(logging.INFO)
     logging.getLogger("asyncio").addFilter(_first_line_only)
     _allow_more_sockets()
+    gc.freeze()
+    gc.set_threshold(20_000)  # requests that wait for a commit would set off collections that free nothing
     asyncio.run(_until_signalled(serving(folder, host, port, tls, upkeep=upkeep), directory))
 
 

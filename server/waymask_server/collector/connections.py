@@ -29,7 +29,7 @@ class Connection(web.RequestHandler):
         super().__init__(
             server,
             loop=asyncio.get_running_loop(),
-            access_log=None,
+            access_log=None,  # type: ignore[arg-type]
             auto_decompress=False,
             keepalive_timeout=HEADERS_TIMEOUT_S,
             lingering_time=2,

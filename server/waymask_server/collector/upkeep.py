@@ -1,12 +1,14 @@
 """Publishing and deleting on time, in a process of their own, so that uploads go on meanwhile."""
 
 import asyncio
+import os
 import sys
 
 from aiohttp import web
 
 from waymask_server.collector.context import CLOCK, COUNTERS, FOLDER, READER, log
 from waymask_server.epochs import due_epochs
+from waymask_server.folder import DATABASE_VARIABLE
 from waymask_server.recovery import expired_epochs
 from waymask_server.stores import StoreError
 
@@ -17,12 +19,13 @@ RETRY_AFTER_S = 600
 async def keep_up_forever(app: web.Application) -> None:
     while True:
         try:
-            succeeded = not await _is_due(app) or await _run_upkeep(app)
+            if await _is_due(app) and not await _run_upkeep(app):
+                app[COUNTERS].upkeep_failures += 1
+                await asyncio.sleep(RETRY_AFTER_S)
         except (StoreError, OSError) as error:
+            app[COUNTERS].upkeep_failures += 1
             log.error("Upkeep could not start: %s", error)
-            succeeded = False
-        app[COUNTERS].upkeep_failures += not succeeded
-        await asyncio.sleep(CHECK_EVERY_S if succeeded else RETRY_AFTER_S)
+        await asyncio.sleep(CHECK_EVERY_S)
 
 
 async def _is_due(app: web.Application) -> bool:
@@ -38,6 +41,7 @@ async def _run_upkeep(app: web.Application) -> bool:
     process = await asyncio.create_subprocess_exec(
         sys.executable,
         *("-P", "-m", "waymask_server", *arguments),
+        env={**os.environ, DATABASE_VARIABLE: app[FOLDER].settings.database or ""},
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
