@@ -140,11 +140,13 @@ class MockCollector(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def mock_collector(study=None):
+def mock_collector(study=None, tls=None):
     """`script` holds the next answers as (status, headers, fields), or calls that make them; None is 200."""
     with ThreadingHTTPServer(("127.0.0.1", 0), MockCollector) as server:
         server.study, server.script, server.requests = study or town(), [], []
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.link = f"{server.url}/#token"
         server.offer = Offer(server.url, "token", server.study)
         server.batches = lambda: [

@@ -108,12 +108,11 @@ def joined_study(guard: Guard) -> Study | None:
 
 def named(guard: Guard, text: str) -> Place:
     """The place with that name or, failing that, that number."""
-    places = guard.places()
-    found = [place for place in places if place.name.casefold() == text.strip().casefold()]
-    found += [place for place in places if str(place.id) == text.strip()]
-    if not found:
+    places, text = guard.places(), text.strip()
+    by_name = any(place.name.casefold() == text.casefold() for place in places)
+    if not by_name and text not in [str(place.id) for place in places]:
         raise InputError(f"no place has the name or number {text!r}; `waymask places` lists them")
-    return found[0]
+    return guard.place(text if by_name else int(text))
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,13 +12,18 @@ from waymask.cli._device import folder_option, named, opened
 @click.argument("place")
 @click.option("--name", help="A name of your own. It is never sent.")
 @click.option("--home/--not-home", default=None, help="A home is sent only if its zone is at least 2 km².")
+@click.option("--remove", is_flag=True, help="Forget it. If you have stayed there, it is found again as new.")
 @folder_option
-def command(place: str, name: str | None, home: bool | None, folder: Path) -> None:
-    """Rename PLACE, or say whether it is a home."""
-    if name is None and home is None:
-        raise InputError("pass --name, --home or --not-home")
+def command(place: str, name: str | None, home: bool | None, remove: bool, folder: Path) -> None:
+    """Rename or remove PLACE, or say whether it is a home."""
+    if name is None and home is None and not remove:
+        raise InputError("pass --name, --home, --not-home or --remove")
     with opened(folder) as guard:
         found = named(guard, place)
+        if remove:
+            guard.remove_place(found)
+            click.echo(f"{found.name} is removed.")
+            return
         if name is not None:
             found = guard.rename(found, name)
         if home is not None:

@@ -44,7 +44,8 @@ def command(
             filled = guard.import_history(filling_fixes(history, guard.places(), calendar))
             click.echo(f"Filled in {filled:,} missing or doubtful positions.")
         places, status = guard.places(), guard.status()
-    click.echo(f"Your history has {counted(status.history_days, 'day')} and {counted(len(places), 'place')}.")
+    days = counted(status.history_days, "full day")
+    click.echo(f"Your history has {days} and {counted(len(places), 'place')}.")
     if status.history_days < status.needed_days:
         click.echo(f"Nothing is released until it has {status.needed_days} days.")
     if status.new_places:

@@ -47,7 +47,8 @@ def command(files: tuple[Path, ...], out: Path | None, folder: Path) -> None:
         click.echo(text.getvalue(), nl=False)
     shown = sum(slot.place is not None for slot in releases)
     summary = f"Released {shown:,} of {len(releases):,} slots ({shown / len(releases):.0%})."
-    click.echo(f"{summary} {status.reason}" if status.reason and not shown else summary, err=True)
+    reason = status.reason or "Slots that were decided before your last change of a setting stay blank."
+    click.echo(summary if shown else f"{summary} {reason}", err=True)
 
 
 def _shown(slot: Release, study: Study | None) -> str:

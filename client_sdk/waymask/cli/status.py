@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from waymask.cli._device import counted, folder_option, opened
-from waymask.guard._client import printable
 
 
 @click.command()
@@ -25,7 +24,7 @@ def command(folder: Path) -> None:
     )
     if joined := status.membership:
         click.echo(
-            f"Study:   {printable(joined.study.name)} at {joined.url}; "
+            f"Study:   {joined.study.name!r} at {joined.url}; "
             f"{counted(joined.sent_days, 'day')} sent, {joined.waiting_days} waiting, "
             f"{joined.refused_days} refused"
         )

@@ -25,8 +25,9 @@ def find(places: Sequence[Place], key: PlaceKey) -> Place:
     if isinstance(wanted, Integral):
         found = [place for place in places if place.id == wanted]
     else:
-        name = str(wanted).strip()
-        found = [place for place in places if place.name == name] or _named_like(places, name)
+        found = _named_like(places, str(wanted).strip())
+    if len(found) > 1:
+        raise InputError("several places have that name; use the number of one")
     if not found:
         raise InputError("there is no such place; list the places, or add it by hand")
     return found[0]
@@ -48,6 +49,12 @@ def add_place(store: Store, name: str, lat: float | None, lon: float | None, rad
     store.put_places([place])
     store.drop("surveyed")
     return place
+
+
+def remove_place(store: Store, key: PlaceKey, now: float) -> None:
+    store.drop_places([find(store.places(), key).id])
+    store.drop("surveyed")
+    start_afresh(store, now)
 
 
 def set_place(

@@ -8,7 +8,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 
 import numpy as np
@@ -100,10 +100,10 @@ class Decider:
         days = range(numbers[0] // slots, numbers[-1] // slots + 1)
         part = numbers - days[0] * slots
         places = store.places()
-        contexts = model.contexts.of(labelled_days(store, days, model.contexts.among(places)))[part]
+        contexts = contexts_of(store, model, days, places)[part]
         blank = in_windows(places, store.calendar, numbers) | (numbers < marks.quiet)
         blank |= paused(store, *spans(store, days))[part]
-        stream = model.policy.stream(model.first_day, store.get("stream"))
+        stream = self._stream(model, places, follows_another=marks.tossed > 0)
         released = model.contexts.place_ids[run(stream, contexts, self._coins(len(numbers)), blank)]
         shared = [place.id for place in places if place.is_shared]
         store.put_outputs(marks.decided, np.where(np.isin(released, shared), released, NOWHERE))
@@ -114,6 +114,27 @@ class Decider:
         else:
             store.put("stream", stream.save())
         marks.save(store)
+
+    def _stream(self, model: Model, places: Sequence[Place], follows_another: bool) -> Stream:
+        """A model that follows another is run through the blank day before its first.
+
+        So it starts from what its chain expects after a day of gaps, and keeps that day's secrets too.
+        """
+        state = self._store.get("stream")
+        if state or not follows_another:
+            return model.policy.stream(model.first_day, state)
+        eve = model.first_day - timedelta(1)
+        contexts = contexts_of(self._store, model, [eve.toordinal()], places)
+        stream = model.policy.stream(eve)
+        run(stream, contexts, self._coins(len(contexts)), np.ones(len(contexts), bool))
+        return stream
+
+
+def contexts_of(
+    store: Store, model: Model, days: Sequence[int], places: Sequence[Place]
+) -> NDArray[np.int64]:
+    """The true contexts of `days`: shape (days * slots,)."""
+    return model.contexts.of(labelled_days(store, days, model.contexts.among(places)))
 
 
 def run(stream: Stream, contexts: np.ndarray, coins: np.ndarray, blank: np.ndarray) -> NDArray[np.int64]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from waymask.errors import InputError
 from waymask.guard import _choices, _history, _membership, _releasing, _state, _transfer, _views
 from waymask.guard._choices import PlaceKey
-from waymask.guard._deciding import Decider, system_coins
+from waymask.guard._deciding import Decider, contexts_of, system_coins
 from waymask.guard._membership import Offer
 from waymask.guard._model import Model
 from waymask.guard._preview import History, Preview, preview
@@ -132,6 +132,11 @@ class Guard(AbstractContextManager["Guard"]):
             place = _choices.add_place(store, name, lat, lon, radius_m)
             return _choices.set_place(store, place, setting, None, self._now())
 
+    def remove_place(self, place: PlaceKey) -> None:
+        """Costs what hiding a place does. If the history has stays there, it is found again as new."""
+        with self._store.transaction() as store:
+            _choices.remove_place(store, place, self._now())
+
     def set_place(self, place: PlaceKey, setting: Setting | str, window: Window | None = None) -> Place:
         """A change blanks every unsent slot and the rest of today; the new bound starts with the next day."""
         with self._store.transaction() as store:
@@ -226,10 +231,9 @@ class Guard(AbstractContextManager["Guard"]):
     def contexts(self, first: date, last: date) -> NDArray[np.int64]:
         """The true days from `first` to `last` in the contexts of `model()`: shape (days, slots)."""
         with self._store.transaction() as store:
-            contexts = self._needed_model().contexts
             days = range(first.toordinal(), last.toordinal() + 1)
-            slots = _history.labelled_days(store, days, contexts.among(store.places()))
-            return contexts.of(slots).reshape(-1, self.calendar.slots)
+            contexts = contexts_of(store, self._needed_model(), days, store.places())
+            return contexts.reshape(-1, self.calendar.slots)
 
     def save_model(self) -> bytes:
         """Places, settings, history and policy, for `load_model` on another device. Keep it private."""
@@ -267,14 +271,19 @@ class Guard(AbstractContextManager["Guard"]):
             _membership.leave(store)
         return self.upload(now=True)
 
-    def erase(self) -> UploadReport:
-        """Leave, and forget all but which slots are spent and which erasures are still to be sent."""
+    def erase(self, pause: bool = False) -> UploadReport:
+        """Leave, and forget all but which slots are spent and which erasures are still to be sent.
+
+        With `pause`, nothing more is recorded until `resume`.
+        """
         with self._store.transaction() as store:
             _membership.leave(store)
             _state.start_afresh(store, self._now())
             store.drop_personal_data()
             store.drop("settings", "pauses", "surveyed", "not home", "takes labels")
             self._decider.forget()
+            if pause:
+                _state.pause(store, self._now(), None)
         return self.upload(now=True)
 
 

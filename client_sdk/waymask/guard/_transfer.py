@@ -19,7 +19,15 @@ from waymask.guard._state import Marks, Settings, start_afresh
 from waymask.guard._store import Store, place_from_map
 from waymask.places import NOWHERE, Place, Setting
 from waymask.places.place import hidden_ids
-from waymask.places.readings import READING, Readings, are_labels, fix_readings, label_readings
+from waymask.places.readings import (
+    READING,
+    Readings,
+    apart_m,
+    are_labels,
+    centres_m,
+    fix_readings,
+    label_readings,
+)
 from waymask.study import Calendar
 from waymask.wire import unpack_zones
 
@@ -138,22 +146,29 @@ def _unpack(data: bytes) -> tuple[Calendar, Settings, list[Place], Readings, Mod
 
 def _merge_places(store: Store, theirs: list[Place]) -> dict[int, int]:
     """Store their places, and keep our labels and the places that we protect. Maps their ids to ours."""
-
-    def identity(place: Place) -> object:
-        return place.name.casefold() if place.is_label else (place.lat, place.lon, place.radius_m)
-
-    ours = {identity(place): place for place in store.places()}
-    merged = {
-        key: place for key, place in ours.items() if place.is_label or place.setting is not Setting.SHARE
-    }
+    ours = {_identity(place): place for place in store.places()}
+    merged = {key: own for key, own in ours.items() if own.is_label or own.setting is not Setting.SHARE}
+    homes = [place for place in (*ours.values(), *theirs) if place.is_home and not place.is_label]
     strictness, ids = list(Setting).index, {}
     for place in theirs:
-        own = ours.get(identity(place))
-        ids[place.id] = own.id if own else store.new_place_id()
-        if not own or strictness(place.setting) > strictness(own.setting) or own.setting is Setting.SHARE:
-            merged[identity(place)] = replace(place, id=ids[place.id])
+        own = merged.get(_identity(place))
+        id = ids[place.id] = own.id if own else store.new_place_id()
+        if own and strictness(own.setting) > strictness(place.setting):
+            continue
+        name = f"Place {id}" if place.name == f"Place {place.id}" and not place.is_label else place.name
+        window = own.window if own and own.window else place.window
+        is_home = any(_overlap(place, home) for home in homes)
+        merged[_identity(place)] = replace(place, id=id, name=name, window=window, is_home=is_home)
     if len(hidden_ids(merged.values())) > MAX_HIDDEN:
         raise InputError(f"with those hidden here, the model would hide more than {MAX_HIDDEN} places")
     store.drop_places(place.id for place in ours.values())
     store.put_places(merged.values())
     return ids
+
+
+def _identity(place: Place) -> object:
+    return place.name.casefold() if place.is_label else (place.lat, place.lon, place.radius_m)
+
+
+def _overlap(place: Place, other: Place) -> bool:
+    return bool(apart_m(*centres_m([place, other])) <= place.radius_m + other.radius_m)

@@ -20,7 +20,7 @@ from waymask.traces import Fixes
 
 STEP_S = 600
 LONGEST_GAP_S = 20 * 3600
-SURE = 0.7
+SURE = 0.8
 """The posterior that a place needs to be filled in."""
 FILLED_ACCURACY_M = 1.0
 """No receiver of a phone claims this, so filled fixes can be told apart in an export."""
@@ -28,7 +28,7 @@ MOST_STATES = 30
 _MOST_STEPS = 100 * 86400 // STEP_S
 _ELSEWHERE_M = 1000.0
 _OUTLIERS = 0.01
-_TIME_OF_DAY_WEIGHT = 0.15  # neighbouring steps tell nearly the same
+_TIME_OF_DAY_WEIGHT = 0.05  # neighbouring steps tell nearly the same
 
 
 class _GivenEmissions(BaseHMM):

@@ -18,6 +18,7 @@ from waymask.study.calendar import DAY_START_HOUR, Calendar
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY, _WEEK = 1440, 7 * 1440
 _SPAN = re.compile(r"(.*?)[\s,]*(\d{1,2})(?:[:.](\d\d))?\s*(?:-|–|to)\s*(\d{1,2})(?:[:.](\d\d))?")
+_MOST_WEEKDAYS = 4
 _CONTRAST = 2.5  # against the other weekdays: a daily habit is one that the chain itself knows
 
 
@@ -66,7 +67,7 @@ class Window:
 
 
 def propose_window(visited: NDArray[np.bool_], dates: Sequence[date], calendar: Calendar) -> Window | None:
-    """A window round the visits, shape (days, slots), that recur at one time of the week."""
+    """A window round the visits (days, slots), if a third of them recur at one time of the week."""
     weekdays = np.array([day.weekday() for day in dates], int)
     slots = np.arange(calendar.slots)
     within_an_hour = np.abs(slots[:, None] - slots) <= max(60 // calendar.slot_minutes, 1)
@@ -78,9 +79,10 @@ def propose_window(visited: NDArray[np.bool_], dates: Sequence[date], calendar: 
         stands_out = weeks.sum(0) * len(others) >= _CONTRAST * others.sum(0) * len(weeks)
         recurs[weekday] = (weeks.sum(0) >= enough) & stands_out
     regular = np.flatnonzero(recurs.any(1)).tolist()
-    if not regular:
+    recurring = visited & (recurs[weekdays] @ within_an_hour)
+    if not 1 <= len(regular) <= _MOST_WEEKDAYS or 3 * recurring.sum() < visited.sum():
         return None
-    usual = np.flatnonzero((visited & (recurs[weekdays] @ within_an_hour)).any(0))
+    usual = np.flatnonzero(recurring.any(0))
     first, end = max(int(usual[0]) - 1, 0), min(int(usual[-1]) + 2, calendar.slots)
     after_midnight = calendar.minute_of(first) < DAY_START_HOUR * 60
     days = tuple((day + after_midnight) % 7 for day in regular)

@@ -39,12 +39,14 @@ def places(waymask):
 
 
 def test_learn_hide_and_mask(waymask, tmp_path):
-    assert "21 days and 5 places" in learn(waymask).output
+    assert "21 full days and 5 places" in learn(waymask).output
     assert "5 new places" in waymask("places").output
     clinic = str(places(waymask)[-1]["id"])
     waymask("edit", clinic, "--name", "Clinic")
     waymask("hide", "clinic", "--window", "tue 9-12")
     waymask("hide", "clinic")
+    waymask("hide", "dentist", "--at", "52.6, 13.5")
+    waymask("edit", "dentist", "--remove")
     waymask("share", "--new")
     assert [place["setting"] for place in places(waymask)] == ["share"] * 4 + ["hide"]
     masked = waymask("mask", write("later.csv", life(0, 4))).stdout

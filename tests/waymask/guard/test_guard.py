@@ -95,7 +95,8 @@ def test_the_file_is_private_and_erasing_leaves_no_trace_in_it(tmp_path):
     assert (stat.S_IMODE(file.stat().st_mode), stat.S_IMODE(file.parent.stat().st_mode)) == (0o600, 0o700)
     traces = b"Secret clinic", life(-21, 21).lat[100].tobytes()
     assert all(trace in file.read_bytes() for trace in traces)
-    guard.erase()
+    guard.erase(pause=True)
+    assert guard.status().paused
     assert not any(trace in file.read_bytes() for trace in traces)
     assert guard.places() == [] and guard.model() is None
 
@@ -295,6 +296,24 @@ def test_a_mistake_names_its_cause_and_changes_nothing(mistake, cause):
     assert (guard.places(), guard.settings()) == before
 
 
+def test_a_removed_place_comes_back_as_new_only_if_it_was_visited():
+    guard, _ = ready()
+    guard.remove_place(guard.add_place("wrong spot", 53, 13))
+    guard.remove_place(spot(guard, "clinic"))
+    assert len(guard.places()) == 5 and not spot(guard, "clinic").reviewed
+
+
+def test_a_name_that_two_places_have_hides_neither():
+    guard, clock = ready(hide=())
+    guard.rename("Home", "Place 6")
+    clock.now = at(1)
+    times = np.arange(at(0), at(0, 8), 600.0)
+    guard.add_fixes(Fixes.from_arrays(times, times * 0 + 53, times * 0 + 13))
+    assert len(guard.places()) == 6
+    with pytest.raises(InputError, match="several places"):
+        guard.hide("Place 6")
+
+
 def test_at_most_ten_places_are_hidden():
     guard, _ = ready(hide=())
     for number in range(10):
@@ -320,8 +339,10 @@ def test_a_loaded_model_unhides_nothing():
     data = ready(hide=())[0].save_model()
     phone, _ = ready(hide=("gym",))
     phone.add_place("mine", 53, 13)
+    phone.set_home(spot(phone, "work"))
     phone.configure(delta=0.05)
     phone.load_model(data)
+    assert spot(phone, "work").is_home
     assert set(phone.model().hidden_names.values()) == {spot(phone, "gym").name, "mine"}
     assert phone.settings().delta == 0.05
 

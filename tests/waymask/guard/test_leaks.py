@@ -128,6 +128,7 @@ CHANGES = {
     "hide": lambda guard: guard.hide(spot(guard, "gym")),
     "area": lambda guard: guard.set_place(spot(guard, "gym"), Setting.NEVER_SHOW_AREA),
     "window": lambda guard: guard.hide(spot(guard, "clinic"), Window.parse("sun 12-13")),
+    "remove": lambda guard: guard.remove_place(spot(guard, "gym")),
     "delta": lambda guard: guard.configure(delta=0.3),
     "import": lambda guard: guard.import_history(life(-30, 2)),
     "model": lambda guard: guard.load_model(guard.save_model()),
@@ -175,6 +176,27 @@ def test_a_day_of_gaps_lies_between_one_models_last_output_and_the_next_models_f
     live(guard, clock, 1, 2)
     after = released(guard, 0, 3)[23:]
     assert after[:24] == [None] * 24 and after[24] is not None
+
+
+def start_cold(monkeypatch):
+    stream = _deciding.Decider._stream
+    monkeypatch.setattr(
+        _deciding.Decider, "_stream", lambda self, model, places, **_: stream(self, model, places, False)
+    )
+
+
+@also_broken(starts_cold=start_cold)
+def test_the_next_model_is_run_through_the_blank_day_before_it(_):
+    guard, clock = ready(delay_hours=0)
+    live(guard, clock, 0, 1)
+    guard.releases()
+    guard.relearn()
+    live(guard, clock, 1, 2)
+    with mock.patch.object(policy.Stream, "step", autospec=True, side_effect=policy.Stream.step) as step:
+        guard.releases()
+    true = guard.contexts(START + timedelta(1), START + timedelta(2)).ravel().tolist()
+    assert [call.args[1] for call in step.call_args_list] == true
+    assert [call.args[3] for call in step.call_args_list] == [True] * 24 + [False] * 24
 
 
 def test_two_policies_back_to_back_would_break_the_bound():

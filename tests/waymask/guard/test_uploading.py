@@ -1,4 +1,7 @@
+import shutil
 import socket
+import ssl
+import subprocess
 from dataclasses import replace
 from datetime import timedelta
 from email.utils import formatdate
@@ -154,6 +157,19 @@ def test_a_collector_that_is_silent_or_speaks_no_tls_is_an_error(collector, monk
         fetch_offer(collector.link.replace("http", "https"))
 
 
+def test_a_certificate_must_be_trusted(tmp_path, monkeypatch, require):
+    require(shutil.which("openssl"), "openssl")
+    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=test"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with mock_collector(tls=tls) as collector:
+        with pytest.raises(PeerError, match="certificate verify failed"):
+            fetch_offer(collector.link)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        assert fetch_offer(collector.link).study == collector.study
+
+
 def test_terms_that_do_not_match_their_id_are_refused(collector):
     collector.script = [(200, {}, {**collector.study.to_map(), "epsilon": 50.0})]
     with pytest.raises(PeerError, match="do not match"):
@@ -233,7 +249,8 @@ def test_a_study_that_cannot_be_joined_says_why(joined, collector):
 
 
 def test_a_real_collector_stores_what_was_released_and_erases_it(tmp_path):
-    collector = pytest.importorskip("waymask_server.collector")
+    pytest.importorskip("aiohttp")
+    from waymask_server.collector import running_collector
     from waymask_server.folder import create_study
     from waymask_server.settings import Settings
 
@@ -244,7 +261,7 @@ def test_a_real_collector_stores_what_was_released_and_erases_it(tmp_path):
         with folder.open_store() as store:
             return sum(tally.events for tally in store.tallies().values())
 
-    with collector.running_collector(folder, clock=clock) as running:
+    with running_collector(folder, clock=clock) as running:
         guard.join(fetch_offer(running.link))
         live(guard, clock, 0, 5)
         assert guard.upload().sent == 4
