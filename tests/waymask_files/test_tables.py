@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from saving import save
 from waymask.errors import InputError
 from waymask_files import _read, column_names, numbers, read_table, table_bytes, whole_numbers, write_table
 
@@ -15,11 +16,7 @@ CLEAN = [("007", "a, b", 1234.5, 1200), ("008", None, -3.25, 4)]
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(content, name="t.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
+    return lambda content, name="t.csv": save(tmp_path / name, content)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ _PLT = Layout(",", 6, ("lat", "lon", "", "altitude", "days", "date", "time utc")
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a"}
 _MOVING = {"activity", "activitysegment", "trip", "move"}
 _TIME_OF_DAY = re.compile(r"\s*\d\d?:\d\d")
+_POSITION = re.compile(r"\d\.\d\d+°?[NSEW]?[,; ]+-?\d{1,3}\.\d\d")
 _ROUNDED = re.compile(r"\d([.,]\d{1,5})?E\+\d\d")
 _ANGLE = re.compile(
     r"([NSEW]?)\s*([-+]?[\d.]+)\s*(?:°\s*(?:([\d.]+)\s*['′]\s*(?:([\d.]+)\s*[\"″])?)?)?\s*([NSEW]?)"
@@ -94,10 +95,9 @@ class _Table:
         for part in ("lat", "lon") if "lat" in self.parts else ("label",):
             batch = self._having(batch, part, NO_POSITION if part != "label" else "rows without a label")
         batch = self._having(batch, "time", NO_TIME)
+        take = self._take_fixes if "lat" in self.parts else self._take_labels
         if batch.rows:
-            (self._take_fixes if "lat" in self.parts else self._take_labels)(
-                batch, self._times(batch, "time")
-            )
+            take(batch, self._times(batch, "time"))
 
     def _take_fixes(self, batch: Batch, time: NDArray[np.float64]) -> None:
         lat, lon = self._degrees(batch, "lat", "north", 90), self._degrees(batch, "lon", "east", 180)
@@ -107,6 +107,9 @@ class _Table:
     def _take_labels(self, batch: Batch, time: NDArray[np.float64]) -> None:
         self._refuse(batch, "time", ~((time >= EARLIEST) & (time < LATEST)), "not between 1980 and 2100")
         labels = [sys.intern(delimited.unescaped(cell.strip())) for cell in self.cells(batch, "label")]
+        if positions := set(filter(_POSITION.search, set(labels))):
+            wrong = np.array([label in positions for label in labels])
+            self._refuse(batch, "label", wrong, "a position, not a label; split it into columns lat and lon")
         source, time = self._spread(batch, time)
         self.tally.extend_labels(time, [labels[index] for index in source.tolist()])
 
@@ -160,17 +163,10 @@ class _Table:
         return times
 
     def _each_time(self, batch: Batch, part: str, cells: Sequence[str]) -> Iterator[float]:
-        clock = self.tally.clock
         zones = self.cells(batch, "zone") if "zone" in self.parts else [""] * len(batch.rows)
         for row, cell, zone in zip(batch.rows, cells, zones, strict=True):
             try:
-                yield (
-                    math.nan
-                    if not cell.strip()
-                    else _in_zone(clock, cell, zone)
-                    if zone.strip()
-                    else clock.seconds(cell)
-                )
+                yield _seconds(self.tally.clock, cell.strip(), zone.strip())
             except NoZone as error:
                 raise InputError(error.cause, row=row) from None
             except (ValueError, OverflowError) as error:
@@ -214,15 +210,17 @@ class _Table:
             raise InputError(f"{self.parts[part]} is {cell[:60]!r}, {cause}", row=batch.rows[index])
 
 
-def _in_zone(clock: Clock, time: str, zone: str) -> float:
-    """A time in a row that names its own zone, such as Europe/Paris or +02:00."""
+def _seconds(clock: Clock, time: str, zone: str) -> float:
+    """A row's time, NaN if empty. The row may name its own zone, such as Europe/Paris or +02:00."""
+    if not time or not zone:
+        return clock.seconds(time) if time else math.nan
     usual, clock.zone = clock.zone, None
     try:
         return clock.seconds(time)
     except NoZone:
-        if re.fullmatch(r"\s*(UTC|GMT)?[-+]\d\d?:?(\d\d)?\s*", zone):
-            return clock.seconds(f"{time.strip()} {zone.strip()}")
-        clock.zone = time_zone(zone.strip())
+        if re.fullmatch(r"(UTC|GMT)?[-+]\d\d?:?(\d\d)?", zone):
+            return clock.seconds(f"{time} {zone}")
+        clock.zone = time_zone(zone)
         return clock.seconds(time)
     finally:
         clock.zone = usual

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from saving import save
 from waymask.cli import main
 from waymask.errors import InputError
 from waymask.traces import Fix, Fixes, _sources, people_in, read_trace
@@ -29,12 +30,7 @@ def zipped(files):
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(content, name="t.csv"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return save
+    return lambda content, name="t.csv": save(tmp_path / name, content)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +83,7 @@ def test_the_repeated_hour_follows_the_order_of_the_file(saved, step):
         (f"Title\ntime,lat,lon\n\n{NOON},151,33\n", "row 4: lat is '151'"),
         (f"time,lat,lon\n{NOON},1,east\n", "row 2: lon is 'east'"),
         (f"time,lat,place\n{NOON},1,x\n", "no lon column"),
+        (f'time,location\n{NOON},"52.52, 13.405"\n', "row 2: .*a position, not a label"),
         (f"user,time,lat,lon\na,{NOON},1,2\nb,{NOON},1,3\n", "several people"),
     ],
 )
