@@ -1,7 +1,7 @@
 """Tables of trips and of persons. They are exact and uncapped, so they are for the operator alone."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from waymask_files import write_table
 from waymask_server.epochs import blocks_with_progress, check_epoch
 from waymask_server.feed import NOTICE, person_name
 from waymask_server.folder import StudyFolder
+from waymask_server.ledger import note_exact
 from waymask_server.recovery import open_reconciled
 from waymask_server.trips import EventBlock, Trips, starts_of, trips_of
 
@@ -59,8 +60,17 @@ def _blocks(
     nobody = np.zeros(0, np.int64)
     yield 0, EventBlock(nobody, nobody, np.zeros((0, folder.study.calendar.slots), np.uint32))
     with open_reconciled(folder) as (store, _):
-        for epoch in sorted(set(epochs or store.tallies())):
+        epochs, now = sorted(set(epochs or store.tallies())), datetime.now(UTC)
+        for epoch in epochs:
             check_epoch(folder, epoch)
+        if epochs:
+            which = (
+                f"epoch {epochs[0]}"
+                if len(epochs) == 1
+                else f"{len(epochs)} epochs, {epochs[0]} to {epochs[-1]}"
+            )
+            note_exact(store, f"export at {now:%Y-%m-%d %H:%M:%S} UTC of {which}", now.timestamp())
+        for epoch in epochs:
             for block in blocks_with_progress(store, epoch, progress):
                 yield epoch, block
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from waymask import InputError
 from waymask.wire import unpack_zones
+from waymask_server.ledger import note_exact
 from waymask_server.stores import Store
 
 NOTICE = "Exact, pseudonymous data, outside the differential privacy guarantee. Not for publication."
@@ -16,7 +17,9 @@ def person_name(pseudonym: int) -> str:
     return f"p{pseudonym % 2**64:016x}"
 
 
-def read_feed(store: Store, cursor: str = "", limit: int = MAX_UPLOADS_A_PAGE) -> dict[str, Any]:
+def read_feed(
+    store: Store, now_s: float, cursor: str = "", limit: int = MAX_UPLOADS_A_PAGE
+) -> dict[str, Any]:
     """The events of the next `limit` uploads after `cursor`. Each event is given once."""
     if not 1 <= limit <= MAX_UPLOADS_A_PAGE:
         raise InputError(f"limit must be from 1 to {MAX_UPLOADS_A_PAGE}")
@@ -26,6 +29,7 @@ def read_feed(store: Store, cursor: str = "", limit: int = MAX_UPLOADS_A_PAGE) -
         raise InputError(
             "this cursor is not of this database, or is from before a restore; start without one"
         )
+    note_exact(store, f"feed on {store.study.calendar.day_at(now_s)}", now_s)
     runs, last = store.runs_between(int(after), store.horizon(), limit)
     calendar, zones, events = store.study.calendar, store.study.zones, []
     for run in runs:

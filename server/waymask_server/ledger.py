@@ -20,6 +20,8 @@ from waymask_server.stores import Entry, Store
 __all__ = ["BudgetError", "Cost", "Entry", "Ledger", "Receipt", "Spent", "open_ledger", "spent_on"]
 
 Files = dict[str, bytes]
+EXACT = Cost(0.0, 0.0, "none: outside the guarantee", 0, "exact")
+"""Marks a handing out of exact data, which no ε describes. It counts against no limit."""
 
 
 class BudgetError(WaymaskError):
@@ -47,6 +49,14 @@ def spent_on(entries: list[Entry]) -> Spent:
         float(_total(entry.cost.delta for entry in entries)),
         float(_total(entry.cost.epsilon for entry in entries if entry.epoch is None)),
     )
+
+
+def note_exact(store: Store, what: str, now_s: float) -> None:
+    """Mark in the ledger, once under the name `what`, that exact data were handed to the operator."""
+    if not store.records.entry(what):
+        with store.exclusive():
+            if not store.records.entry(what):
+                store.charge(Entry(what, None, EXACT, now_s), {})
 
 
 def epoch_share(folder: StudyFolder) -> tuple[float, float]:

@@ -6,9 +6,9 @@ from typing import Any
 
 from waymask_server.epochs import epoch_states
 from waymask_server.folder import StudyFolder
-from waymask_server.ledger import spent_on
+from waymask_server.ledger import EXACT, spent_on
 from waymask_server.recovery import QUERIES
-from waymask_server.stores import Store
+from waymask_server.stores import Entry, Store
 
 
 def study_status(folder: StudyFolder, now_s: float) -> dict[str, Any]:
@@ -49,12 +49,13 @@ def status_of(folder: StudyFolder, store: Store, now_s: float) -> dict[str, Any]
         "queries_held": QUERIES in store.records.holds(),
         "epochs": epochs,
         "ledger": [
-            {
-                "key": entry.key,
-                "epoch": entry.epoch,
-                "time": datetime.fromtimestamp(entry.time_s, UTC).isoformat(timespec="seconds"),
-                **asdict(entry.cost),
-            }
+            {**_stamp(entry), "epoch": entry.epoch, **asdict(entry.cost)}
             for entry in entries
+            if entry.cost != EXACT
         ],
+        "outside_guarantee": [_stamp(entry) for entry in entries if entry.cost == EXACT],
     }
+
+
+def _stamp(entry: Entry) -> dict[str, str]:
+    return {"key": entry.key, "time": datetime.fromtimestamp(entry.time_s, UTC).isoformat(timespec="seconds")}

@@ -24,15 +24,15 @@ class Tokens:
 
     @classmethod
     def read(cls, folder: Path) -> "Tokens":
-        join, operator = (_digest(read_token(folder / name)) for name in (JOIN_FILE, OPERATOR_FILE))
+        join, operator = (digest(read_token(folder / name)) for name in (JOIN_FILE, OPERATOR_FILE))
         if join == operator:
             raise InputError("it is the same as the join token; rotate it", folder / OPERATOR_FILE)
         return cls(join, operator, _read_retired(folder / RETIRED_FILE))
 
     def may_upload(self, token: str, now_s: float) -> bool:
-        digest = _digest(token)
-        return hmac.compare_digest(digest, self.join) or any(
-            hmac.compare_digest(digest, old) and now_s < until_s for old, until_s in self.retired
+        given = digest(token)
+        return hmac.compare_digest(given, self.join) or any(
+            hmac.compare_digest(given, old) and now_s < until_s for old, until_s in self.retired
         )
 
     def may_erase(self, token: str) -> bool:
@@ -40,7 +40,7 @@ class Tokens:
         return self.may_upload(token, float("-inf"))
 
     def is_operator(self, token: str) -> bool:
-        return hmac.compare_digest(_digest(token), self.operator)
+        return hmac.compare_digest(digest(token), self.operator)
 
 
 def read_token(path: Path) -> str:
@@ -59,8 +59,8 @@ def new_token(path: Path) -> None:
 def rotate_join_token(folder: Path, old_uploads_until_s: float) -> None:
     """Older tokens' uploads end by that time too."""
     retired = [*_read_retired(folder / RETIRED_FILE)]
-    retired.append((_digest(read_token(folder / JOIN_FILE)), old_uploads_until_s))
-    lines = (f"{digest.hex()} {min(until_s, old_uploads_until_s)}\n" for digest, until_s in retired)
+    retired.append((digest(read_token(folder / JOIN_FILE)), old_uploads_until_s))
+    lines = (f"{old.hex()} {min(until_s, old_uploads_until_s)}\n" for old, until_s in retired)
     write_private(folder / RETIRED_FILE, "".join(lines))
     new_token(folder / JOIN_FILE)
 
@@ -81,10 +81,10 @@ def write_private(path: Path, text: str) -> None:
 def _read_retired(path: Path) -> tuple[tuple[bytes, float], ...]:
     try:
         lines = path.read_text().splitlines() if path.exists() else []
-        return tuple((bytes.fromhex(digest), float(until)) for digest, until in map(str.split, lines))
+        return tuple((bytes.fromhex(old), float(until)) for old, until in map(str.split, lines))
     except ValueError:
         raise InputError("each line must be a token's hash and a time", path) from None
 
 
-def _digest(token: str) -> bytes:
+def digest(token: str) -> bytes:
     return hashlib.sha256(token.encode("ascii", "replace")).digest()

@@ -36,6 +36,10 @@ def command(directory: Path, as_json: bool) -> None:
             f"{row['epoch']:>5}  {row['first_day']} to {row['last_day']} {row['keys']:>10,} "
             f"{row['events']:>13,} {row['dropped']:>9,}  {_state(row, entries.get(row['epoch']))}"
         )
+    if handed_out := status["outside_guarantee"]:
+        click.echo(f"\nExact data handed out, outside the guarantee ({len(handed_out):,} in all):")
+        for entry in handed_out[-5:]:
+            click.echo(f"  {entry['key']}")
     click.echo("\nThese counts are exact, and outside the privacy guarantee: do not publish them.")
 
 

@@ -22,6 +22,7 @@ from waymask_server.collector.context import (
 )
 from waymask_server.collector.upkeep import keep_up_forever
 from waymask_server.folder import StudyFolder
+from waymask_server.noisy.route import post_query
 from waymask_server.portal import add_portal
 from waymask_server.recovery import open_reconciled
 from waymask_server.stores import StoreError
@@ -34,6 +35,7 @@ ROUTES = [
     web.get("/operator/status", operator.get_status),
     web.get("/operator/feed", operator.get_feed),
     web.get("/operator/erasures", operator.get_erasures),
+    web.post("/operator/query", post_query),
 ]
 
 

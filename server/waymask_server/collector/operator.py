@@ -61,7 +61,8 @@ async def get_metrics(request: web.Request) -> web.Response:
 async def get_feed(request: web.Request) -> web.Response:
     cursor, limit = request.query.get("after", ""), request.query.get("limit", str(MAX_UPLOADS_A_PAGE))
     uploads = int(limit) if limit.isdecimal() and len(limit) < 10 else 0
-    page = await request.app[READER].call(lambda store: json.dumps(read_feed(store, cursor, uploads)))
+    now_s = request.app[CLOCK]()
+    page = await request.app[READER].call(lambda store: json.dumps(read_feed(store, now_s, cursor, uploads)))
     return web.json_response(text=page)
 
 

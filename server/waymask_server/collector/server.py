@@ -1,4 +1,4 @@
-"""Listening, and draining on the way out."""
+"""Running a collector: in an event loop, or in the background."""
 
 import asyncio
 import ssl
@@ -8,15 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
-from aiohttp import web
-
 from waymask.wire import join_link
 from waymask_server.collector.app import collector_app
-from waymask_server.collector.connections import HEADERS_TIMEOUT_S, Connection
+from waymask_server.collector.connections import listening
 from waymask_server.collector.context import Clock
 from waymask_server.folder import StudyFolder
-
-DRAIN_S = 20
 
 
 @dataclass(frozen=True)
@@ -35,28 +31,8 @@ async def serving(
     upkeep: bool = True,
 ) -> AsyncIterator[Collector]:
     """On leaving, take no more requests, and answer those under way."""
-    async with collector_app(folder, clock, upkeep) as app:
-        runner = web.AppRunner(app, shutdown_timeout=DRAIN_S)
-        await runner.setup()
-        server, connections = runner.server, set[Connection]()
-        assert server is not None
-        try:
-            listener = await asyncio.get_running_loop().create_server(
-                lambda: Connection(server, connections),
-                host,
-                port,
-                backlog=1024,
-                ssl=tls,
-                ssl_handshake_timeout=HEADERS_TIMEOUT_S if tls else None,
-            )
-            name = f"[{host}]" if ":" in host else host
-            url = f"{'https' if tls else 'http'}://{name}:{listener.sockets[0].getsockname()[1]}"
-            try:
-                yield Collector(url, join_link(url, folder.join_token))
-            finally:
-                listener.close()
-        finally:
-            await runner.cleanup()
+    async with collector_app(folder, clock, upkeep) as app, listening(app, host, port, tls) as url:
+        yield Collector(url, join_link(url, folder.join_token))
 
 
 @contextmanager

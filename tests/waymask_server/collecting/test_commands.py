@@ -129,6 +129,9 @@ def test_export_gives_trips_and_persons(folder, store, run):
         [person_name(person_of(1)), "0", "home", "work", "2", "3"],
         [person_name(person_of(2)), "1", "", "shop", "1", "0"],
     ]
+    status = json.loads(run("status", folder.path, "--json"))
+    assert not status["ledger"] and status["outside_guarantee"][0]["key"].endswith("of 2 epochs, 0 to 1")
+    assert "export at" in run("status", folder.path) and status["spent"]["epsilon"] == 0
     assert (folder.path / "export" / "trips.csv").stat().st_mode & 0o077 == 0
 
 

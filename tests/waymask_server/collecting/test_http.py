@@ -5,6 +5,7 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
 import msgpack
@@ -17,6 +18,7 @@ from waymask_server.epochs import publish_epoch
 from waymask_server.feed import person_name
 from waymask_server.status import study_status
 from waymask_server.stores import Store
+from waymask_server.stores.records import Records
 
 NOW = noon(10)
 OPERATOR_PATHS = "/metrics", "/operator/status", "/operator/feed", "/operator/erasures"
@@ -106,11 +108,26 @@ def test_a_body_may_come_in_pieces(client):
 
 def test_slow_senders_are_told_and_cut_off(client, monkeypatch):
     monkeypatch.setattr(connections, "HEADERS_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(connections, "LINGER_S", 0)
     monkeypatch.setattr(devices, "BODY_TIMEOUT_S", 0.1)
     assert raw(client, b"POST /v1/events HTTP/1.1\r\n", b"Host: x\r\n").startswith(b"HTTP/1.1 408")
     assert raw(client, head(client, "Content-Length: 200"), b"\x85").startswith(b"HTTP/1.1 408")
-    assert raw(client) == b""
+    assert raw(client).startswith(b"HTTP/1.1 408")
+    monkeypatch.setattr(connections, "IDLE_TIMEOUT_S", 0.8)
     assert raw(client, b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n").count(b"HTTP/1.1") == 1
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_UNSENT_BYTES", 1), ("STALLED_READER_S", 0.1)])
+def test_readers_that_stall_are_cut_off(client, monkeypatch, limit, value):
+    monkeypatch.setattr(connections, limit, value)
+    size, aborted, lost = 30_000_000, threading.Event(), connections.Connection.connection_lost
+    monkeypatch.setattr(connections.Connection, "connection_lost", lambda *args: aborted.set() or lost(*args))
+    monkeypatch.setattr(Records, "published_file", lambda *_: bytes(size))
+    with ExitStack() as stack:
+        for _ in range(2):
+            reader = stack.enter_context(socket.create_connection(("127.0.0.1", client.port)))
+            reader.sendall(b"GET /v1/publications/0/flows.csv HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert aborted.wait(30)
 
 
 def test_connections_are_bounded(client, monkeypatch):
@@ -210,6 +227,7 @@ def test_the_feed_gives_each_released_event_once(folder):
         assert first["events"] == [event | {"zone": "home"}] and first["more"] and not second["more"]
         assert [(event["slot"], event["zone"]) for event in second["events"]] == [(0, "work"), (2, "shop")]
         assert feed(f"feed?after={second['cursor']}")["events"] == []
+        assert [entry["key"] for entry in feed("status")["outside_guarantee"]] == ["feed on 2026-03-12"]
         assert feed("erasures")["persons"] == [person_name(person_of(2))]
         assert "cursor" in feed("feed?after=1")["error"] and "limit" in feed("feed?limit=-1")["error"]
 

@@ -81,10 +81,10 @@ def test_a_restore_keeps_what_came_since_and_doubles_nothing(folder, backup):
     erase(folder, 1)
     with folder.open_store() as store:
         store.add([upload(1, 1), upload(4, 0)])
-        before, cursor = events_in(store), read_feed(store)["cursor"]
+        before, cursor = events_in(store), read_feed(store, NOW)["cursor"]
         assert restore(folder, backup, NOW) == 0 and events_in(store) == before
         with pytest.raises(InputError, match="before a restore"):
-            read_feed(store, cursor)
+            read_feed(store, NOW, cursor)
 
 
 def test_a_restore_does_not_bring_back_expired_events(folder, backup, lose_database):

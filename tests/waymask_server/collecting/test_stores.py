@@ -159,10 +159,11 @@ def leftovers(folder, remove):
     """How many of the removed runs can still be found in the SQLite files, with the store open."""
     chance = random.Random(0)
     runs = [
-        upload(n, 7 * (n % 4 == 0))._replace(zones=chance.randbytes(4 * chance.randint(4, 24)))
-        for n in range(8000)
+        upload(n)._replace(zones=chance.randbytes(chance.choice([24, 24, 24, 96, 384])))
+        for n in range(16_000)
     ]
-    removed = chance.sample([run for run in runs if run.epoch == 0], 5000)
+    runs[::9] = [run._replace(epoch=1) for run in runs[::9]]
+    removed = chance.sample([run for run in runs if run.epoch == 0], 12_000)
     with folder.open_store() as store:
         store.add(runs)
         remove(store, removed)
