@@ -1,0 +1,1 @@
+"""What the simulator shows: plots, and the reports made of them."""
