@@ -92,8 +92,8 @@ class BoundedSumAuditor:
 
 def _linked(sets: Mask, members: Mask) -> Mask:
     """The sets joined to `members` by a chain of overlaps; the others are independent of it."""
-    linked = np.zeros(len(sets), bool)
-    while (touching := (sets & members).any(1)).sum() > linked.sum():
+    linked: Mask = np.zeros(len(sets), bool)
+    while (touching := np.count_nonzero(sets & members, axis=1) > 0).sum() > linked.sum():
         linked, members = touching, members | sets[touching].any(0)
     return linked
 
@@ -161,7 +161,7 @@ def _forward(sets: Mask, totals: Ints, prior: Prior) -> tuple[list[_Step], Float
         target = class_ids(reached.T, source.size)
         steps.append(_Step(size, source, target, total, probabilities[total], forward))
         states = reached[first_rows(target)]
-        forward = np.bincount(target, forward[source] * probabilities[total])
+        forward = np.bincount(target, forward[source] * probabilities[total]).astype(float)
     return steps, forward
 
 

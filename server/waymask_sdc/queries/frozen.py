@@ -210,7 +210,7 @@ class FrozenTable:
 
     def _caught_up(self, name: str) -> tuple[Auditor, int]:
         """The auditor learns only from committed rows, so a failed commit leaves it right."""
-        auditor, seen = self._auditors.pop(name, None) or (self.secrets[name].auditor(self.people), 0)
+        auditor, seen = self._auditors.pop(name, (self.secrets[name].auditor(self.people), 0))
         news = self._database.execute(
             "SELECT members, answer FROM history WHERE +secret = ? ORDER BY number LIMIT -1 OFFSET ?",
             [name, seen],

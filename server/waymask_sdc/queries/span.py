@@ -68,7 +68,7 @@ class Span:
         rank, width = self.basis.shape
         if parents.size == width:
             return self
-        echelon = self.echelon.take(np.r_[parents, width + np.arange(rank)], axis=1)
+        echelon = self.echelon.take(np.concatenate([parents, width + np.arange(rank)]), axis=1)
         pivots = np.searchsorted(parents, self.pivots)
         return Span(column_of, self.basis.take(parents, axis=1), echelon, pivots, self.prime)
 

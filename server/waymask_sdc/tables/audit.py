@@ -1,5 +1,6 @@
 """What a reader can prove about the suppressed cells of a published table, from that table alone."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -114,11 +115,9 @@ def _place(listings: list[Listing]) -> tuple[Layout, Floats, Floats, Mask, Mask]
         labels[name] = distinct.filter(distinct != TOTAL).to_list()
     parts = []
     for listing, frame in zip(listings, frames, strict=True):
-        inner = np.column_stack([frame[name] != TOTAL for name in names])
-        kinds, kind_of = np.unique(inner, axis=0, return_inverse=True)
-        for number, kind in enumerate(kinds):
-            block = tuple(name for name, used in zip(names, kind, strict=True) if used)
-            parts.append((listing.source, block, frame.filter(kind_of == number)))
+        kinds = frame.select((frame[name] != TOTAL) for name in names)
+        for kind, rows in kinds.with_row_index(ROW).group_by(names, maintain_order=True):
+            parts.append((listing.source, tuple(itertools.compress(names, kind)), frame[rows[ROW]]))
     layout = Layout(labels, [block for _, block, _ in parts])
     figures, under = np.full(layout.size, np.nan), np.full(layout.size, np.inf)
     listed, expected = np.zeros((2, layout.size), bool)

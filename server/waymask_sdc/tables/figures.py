@@ -9,7 +9,7 @@ import polars as pl
 
 from waymask.errors import InputError
 from waymask_files import numbers, row_of, whole_numbers
-from waymask_sdc.microdata.columns import Floats, encode
+from waymask_sdc.microdata.columns import Floats, Mask, encode
 from waymask_sdc.tables.layout import TOTAL, Cells, Layout
 from waymask_sdc.tables.problem import NOBODY
 
@@ -64,7 +64,15 @@ def figures_of(
             _rank(pl.DataFrame({"cell": cells, "person": persons, "amount": amounts}), people, largest)
     if largest is None:
         people = values
-    return Figures(layout, values, people, np.where(people == 1, owner, NOBODY), largest, groups, decimals)
+    return Figures(layout, values, people, _lone(owner, people == 1), largest, groups, decimals)
+
+
+def _lone(person: Cells, alone: Mask) -> Cells:
+    """Each lone contributor is named by their first cell, so that the order of the rows does not matter."""
+    cells, owner = np.flatnonzero(alone), np.full(alone.size, NOBODY)
+    _, first, same = np.unique(person[cells], return_index=True, return_inverse=True)
+    owner[cells] = cells[first][same]
+    return owner
 
 
 def _rank(rows: pl.DataFrame, people: Floats, largest: Floats) -> None:

@@ -66,7 +66,7 @@ class Flows:
     def _proof(self) -> Floats | None:
         if self._highs.getModelStatus() != highspy.HighsModelStatus.kInfeasible:
             return None
-        _, found, weights = self._highs.getDualRay()
+        _, found, weights = self._highs.getDualRay()  # type: ignore[attr-defined]
         return self._rows.T @ weights if found else None
 
     def _round(self, moves: Floats | None, lower: Floats, upper: Floats) -> Floats | None:

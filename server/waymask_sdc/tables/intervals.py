@@ -16,7 +16,7 @@ from waymask_sdc.tables.solver import TOLERANCE, model, solve
 
 PROPAGATION_ROUNDS = 20
 _STATUS = highspy.HighsModelStatus
-_PRIMAL_SIMPLEX = 4
+_DUAL_SIMPLEX, _PRIMAL_SIMPLEX = 1, 4
 
 
 def feasible_intervals(
@@ -33,8 +33,8 @@ def feasible_intervals(
     first = solve(highs)
     if first is None:
         raise InputError("no values for the suppressed cells fit all the totals")
-    highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
     bounds = np.stack(propagate(layout.lines, low, high))
+    highs.changeColsBounds(free.size, np.arange(free.size, dtype=np.int32), *bounds[:, free])
     search = _Extremes(highs, bounds[:, free], first, wanted[free], layout.lines[:, free].tocsc())
     for side in (1, 0):
         search.settle(side, progress)
@@ -52,19 +52,26 @@ class _Extremes:
         self._seen = np.stack([first, first])
         self._lines_of = np.split(lines.indices, lines.indptr[1:-1])
 
+    @staticmethod
+    def _short_of(bounds: Floats, seen: Floats) -> np.ndarray:
+        return (seen < bounds - TOLERANCE) | (seen > bounds + TOLERANCE)
+
     def _open(self) -> np.ndarray:
-        return self._wanted & (abs(self.bounds - self._seen) > TOLERANCE)
+        return self._wanted & self._short_of(self.bounds, self._seen)
 
     def settle(self, side: int, progress: Progress) -> None:
         """First many cells at once, for as long as that pays; then each on its own."""
         untried = np.isfinite(self.bounds[side])
+        self._highs.setOptionValue("simplex_strategy", _DUAL_SIMPLEX)
         while len(batch := self._apart(np.flatnonzero(untried & self._open()[side]))) > 1:
+            self._highs.clearSolver()  # the last solution is far from this one
             self._push(side, batch, progress)
             untried[batch] = False
             if (~self._open()[side, batch]).sum() < max(2, len(batch) / 10):
                 break
+        self._highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
         for cell in np.flatnonzero(self._open()[side]).tolist():
-            if abs(self.bounds[side, cell] - self._seen[side, cell]) > TOLERANCE:
+            if self._short_of(self.bounds[side, cell], self._seen[side, cell]):
                 table = self._push(side, [cell], progress)
                 self.bounds[side, cell] = self._seen[side, cell] = np.inf if table is None else table[cell]
 
@@ -111,6 +118,8 @@ def propagate(lines: sparse.csr_array, low: Floats, high: Floats) -> tuple[Float
 def _sum_of_others(line: np.ndarray, terms: Floats, infinity: float) -> Floats:
     endless = np.isinf(terms)
     terms = np.where(endless, 0, terms)
+    # Fractions are rounded outwards, or their errors would grow with every round.
+    slack = np.sign(infinity) * 1e-14 * np.bincount(line, abs(terms)) * (terms % 1).any()
     return np.where(
-        np.bincount(line, endless)[line] > endless, infinity, np.bincount(line, terms)[line] - terms
+        np.bincount(line, endless)[line] > endless, infinity, (np.bincount(line, terms) + slack)[line] - terms
     )

@@ -11,7 +11,6 @@ import functools
 import numpy as np
 
 from waymask_sdc.microdata.columns import Floats
-from waymask_sdc.tables.layout import Cells
 from waymask_sdc.tables.problem import Demand, Problem, Witness
 
 MOST_PRISMS = 4
@@ -61,11 +60,11 @@ def _cheapest_prism(forth: Floats, back: Floats, at: tuple[int, ...]) -> Floats 
         row, column = (position for other, position in enumerate(at) if other != axis)
         ahead, behind = np.moveaxis(forth, axis, -1), np.moveaxis(back, axis, -1)
         layers = np.flatnonzero(behind[row, column] < best)
+        if not layers.size:
+            continue
         rises = ahead[..., at[axis], None] + behind.take(layers, axis=-1)
         falls = behind[..., at[axis], None] + ahead.take(layers, axis=-1)
-        if found := layers.size and _cheapest_cycle(
-            rises, falls, behind[row, column, layers], row, column, best
-        ):
+        if found := _cheapest_cycle(rises, falls, behind[row, column, layers], row, column, best):
             best, layer, cycle = found
             pattern[:] = 0
             layered = np.moveaxis(pattern, axis, -1)
@@ -77,7 +76,7 @@ def _cheapest_prism(forth: Floats, back: Floats, at: tuple[int, ...]) -> Floats 
 
 def _cheapest_cycle(
     rises: Floats, falls: Floats, entry: Floats, row: int, column: int, limit: float
-) -> tuple[float, int, Cells] | None:
+) -> tuple[float, int, Floats] | None:
     """The price, layer and cycle, if one costs under `limit`. Prices have shape (rows, columns, layers)."""
     to_rows = falls[:, column] + entry.astype(np.float32)
     while True:
@@ -91,12 +90,12 @@ def _cheapest_cycle(
     price = float(nearer[row, layer])
     if not price < limit:
         return None
-    cycle = np.zeros(rises.shape[:2])
+    cycle = np.zeros_like(rises[..., 0], float)
     cycle[row, column] = 1
     while True:
         across = (to_columns[:, layer] + falls[row, :, layer]).argmin()
         cycle[row, across] = -1
         if across == column:
             return price, layer, cycle
-        row = (to_rows[:, layer] + rises[:, across, layer]).argmin()
+        row = int((to_rows[:, layer] + rises[:, across, layer]).argmin())
         cycle[row, across] = 1

@@ -24,7 +24,8 @@ def tabulation_report(result: Tabulation) -> list[Section]:
     inner = np.zeros(result.layout.size, bool)
     inner[result.layout.grids[0][(slice(-1),) * len(result.layout.tables[0])]] = True
     first = details.filter(inner[result.layout.reading_order()])
-    hidden_share = first.filter(pl.col("status") != "published")["value"].sum() / (first["value"].sum() or 1)
+    values = first["value"].to_numpy()
+    hidden_share = values[(first["status"] != "published").to_numpy()].sum() / (values.sum() or 1)
     summary: list[Block] = [
         Notice("This report shows suppressed cells. Publish the table, never this page.", "warning"),
         KeyFigures(

@@ -62,7 +62,8 @@ class Tabulation:
             if self.exposed_by_zeros
             else "may narrow"
         )
-        return f"A reader who knows or guesses which cells are empty {harm} primary cells; --known-zeros withstands that. {text}"
+        reader = "A reader who knows or guesses which cells are empty"
+        return f"{reader} {harm} primary cells; --known-zeros withstands that.\n{text}"
 
     def marked(self) -> pl.DataFrame:
         """`published` as text, with one mark for every suppressed cell."""
