@@ -50,7 +50,7 @@ class StudyFolder:
 
     def open_journal(self) -> Store:
         """A second copy of the ledger and the erasures, which outlives the loss of the database."""
-        return open_sqlite(self.path / JOURNAL_FILE, self.study)
+        return open_sqlite(self.path / JOURNAL_FILE, self.study, one_file=True)
 
     def closes_on(self, epoch: int) -> date:
         return self.study.days_of(epoch)[1] + timedelta(1 + self.settings.close_after_days)

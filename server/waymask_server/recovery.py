@@ -87,7 +87,10 @@ def back_up(folder: StudyFolder, out: Path, progress: Progress = silent) -> None
         raise InputError("no such folder", out.parent)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
         partial = Path(scratch, "backup")
-        with open_reconciled(folder) as (store, _), open_sqlite(partial, folder.study) as backup:
+        with (
+            open_reconciled(folder) as (store, _),
+            open_sqlite(partial, folder.study, one_file=True) as backup,
+        ):
             backup.session.run("PRAGMA synchronous = OFF")
             backup.bind()
             backup.set_meta("source", str(store.meta("identity")))
@@ -113,7 +116,10 @@ def restore(
 
     `journals` are those of other collectors on the same database.
     """
-    with open_copy(file, folder.study) as backup, open_reconciled(folder, now_s) as (store, journal):
+    with (
+        open_copy(file, folder.study, folder.path) as backup,
+        open_reconciled(folder, now_s) as (store, journal),
+    ):
         if not (without_journal or journals or journal.meta(f"saw {backup.meta('source')}")):
             raise InputError(
                 f"the {JOURNAL_FILE} that followed this backup's database is not here, so erasures "
@@ -124,7 +130,7 @@ def restore(
         _hold_spending(folder, store, now_s)
         with store.session.publishing():
             for path in journals:
-                with open_copy(path, folder.study) as other:
+                with open_copy(path, folder.study, folder.path) as other:
                     _copy_records(other, store)
             _copy_records(backup, store)
             _copy_records(store, journal)

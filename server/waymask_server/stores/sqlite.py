@@ -16,6 +16,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from waymask.errors import InputError
 from waymask_server.stores.admission import Run
 from waymask_server.stores.session import SHARED_TABLES, StoreError
 
@@ -25,8 +26,6 @@ _ROWS_A_SWEEP = 5000
 """More blank rows than fit in the three pages that one rebalancing touches."""
 
 _PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",
     "fullfsync = ON",
     "secure_delete = ON",
     "temp_store = MEMORY",
@@ -46,14 +45,15 @@ WHERE asked.epoch IS NOT NULL
 """
 
 
-def holds_a_study(path: Path) -> bool:
+def copy_store(source: Path, target: Path) -> None:
+    """Only reads `source`."""
+    uri = f"{source.resolve(strict=True).as_uri()}?mode=ro"
     try:
-        with closing(
-            sqlite3.connect(f"{path.resolve(strict=True).as_uri()}?mode=rw", uri=True)
-        ) as connection:
-            return bool(connection.execute("SELECT 1 FROM meta WHERE name = 'study'").fetchall())
-    except sqlite3.Error:
-        return False
+        with closing(sqlite3.connect(uri, uri=True)) as original, closing(sqlite3.connect(target)) as copy:
+            original.execute("SELECT value FROM meta WHERE name = 'study'")
+            original.backup(copy)
+    except sqlite3.Error as error:
+        raise InputError(f"cannot be read as a Waymask backup or journal: {error}", source) from None
 
 
 class SqliteSession:
@@ -70,7 +70,8 @@ class SqliteSession:
         ),
     )
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, one_file: bool = False) -> None:
+        """With `one_file`, commits are slower, and the file is whole without a log beside it."""
         self.name, self._path = str(path), path
         if not path.exists():
             path.touch(0o600)
@@ -80,7 +81,8 @@ class SqliteSession:
             )
         except sqlite3.Error as error:
             raise StoreError(f"{path}: {error}") from None
-        for pragma in _PRAGMAS:
+        mode, durability = ("DELETE", "EXTRA") if one_file else ("WAL", "FULL")
+        for pragma in (f"journal_mode = {mode}", f"synchronous = {durability}", *_PRAGMAS):
             self.run(f"PRAGMA {pragma}")
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:

@@ -4,9 +4,10 @@ import functools
 import hmac
 import math
 import secrets
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +16,7 @@ from waymask_server.stores.admission import Known, Refusal, Run, Tally, admit
 from waymask_server.stores.blocks import read_blocks
 from waymask_server.stores.records import Entry, Records
 from waymask_server.stores.session import Session
-from waymask_server.stores.sqlite import SqliteSession, holds_a_study
+from waymask_server.stores.sqlite import SqliteSession, copy_store
 from waymask_server.trips import EventBlock
 
 _READ_PERSON = "SELECT person, epoch, day, first_slot, zones FROM events WHERE person = ?"
@@ -28,15 +29,19 @@ _ADD_TO_TALLY = (
 )
 
 
-def open_sqlite(path: Path, study: Study) -> "Store":
-    return Store(SqliteSession(path), study)
+def open_sqlite(path: Path, study: Study, one_file: bool = False) -> "Store":
+    return Store(SqliteSession(path, one_file), study)
 
 
-def open_copy(path: Path, study: Study) -> "Store":
-    """Open a backup or a journal; any other file is left untouched."""
-    if not holds_a_study(path):
-        raise InputError("not a Waymask backup or journal", path)
-    return open_sqlite(path, study)
+@contextmanager
+def open_copy(path: Path, study: Study, scratch: Path) -> Iterator["Store"]:
+    """A backup or a journal. Opening may migrate it, so it is first copied into the folder `scratch`."""
+    with tempfile.TemporaryDirectory(dir=scratch, prefix=".restoring.") as folder:
+        copy_store(path, Path(folder, "copy"))
+        session = SqliteSession(Path(folder, "copy"), one_file=True)
+        session.name = str(path)
+        with Store(session, study) as store:
+            yield store
 
 
 def open_postgres(url: str, study: Study) -> "Store":

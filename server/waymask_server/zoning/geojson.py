@@ -47,19 +47,25 @@ def _features(path: Path) -> list[dict[str, Any]]:
 
 def _ids(features: list[dict[str, Any]], id_property: str | None) -> list[str]:
     rows = [_properties(feature) for feature in features]
-    for name in [id_property.lower()] if id_property else _USUAL_IDS:
-        ids = [row.get(name, "") for row in rows]
+    names = [id_property.lower()] if id_property else _USUAL_IDS
+    columns = {name: ids for name in names if any(ids := [row.get(name, "") for row in rows])}
+    for ids in columns.values():
         if all(ids) and len(set(ids)) == len(ids):
             return ids
-    if id_property and all(ids):
-        name, times = Counter(ids).most_common(1)[0]
-        raise InputError(f"{times} features have {name!r} as their {id_property}")
-    if id_property and any(ids):
-        raise InputError(f"feature {ids.index('') + 1} has no {id_property}")
     if not id_property and not any(rows):
         return [str(number) for number in range(1, len(rows) + 1)]
-    names = ", ".join(sorted({name for row in rows for name in row})[:30])
-    raise InputError(f"name a property that differs for every feature with --zone-id; there are: {names}")
+    fault = "".join(_fault(name, ids) for name, ids in list(columns.items())[:1])
+    choices = ", ".join(sorted({name for row in rows for name in row})[:30])
+    raise InputError(
+        f"{fault}name a property that differs for every feature with --zone-id; there are: {choices}"
+    )
+
+
+def _fault(name: str, ids: list[str]) -> str:
+    if not all(ids):
+        return f"feature {ids.index('') + 1} has no {name}. Mend that, or "
+    value, times = Counter(ids).most_common(1)[0]
+    return f"{times} features have {value!r} as their {name}. Mend that, or "
 
 
 def _properties(feature: dict[str, Any]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Zones from polygons and from labels."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -20,7 +21,7 @@ def label_zones(labels: Iterable[str]) -> tuple[Zone, ...]:
 
 
 def checked_id(text: str) -> str:
-    text = " ".join(text.split())
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
     if not text or len(text) > MAX_ID_LENGTH or any(c < " " or "\ud800" <= c <= "\udfff" for c in text):
         raise InputError(f"a zone's name is 1 to {MAX_ID_LENGTH} characters, with no control codes")
     return text
@@ -48,6 +49,8 @@ def zone_of(id: str, polygons: Sequence[Sequence[Any]]) -> Zone:
 def _corners(ring: Sequence[Any]) -> np.ndarray:
     """Shape (corners, 2), without heights or the repeat of the first corner."""
     corners = np.array([corner[:2] for corner in ring], float).reshape(len(ring), 2).round(DECIMALS)
+    if not np.isfinite(corners).all():
+        raise InputError("a corner lacks a number")
     if not (np.abs(corners) <= (180, 90)).all():
         raise InputError(
             "its corners are not longitude, latitude in degrees. "

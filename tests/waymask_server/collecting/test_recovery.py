@@ -71,9 +71,12 @@ def test_an_erasure_between_the_loss_and_the_restore_holds(folder, backup, lose_
 
 def test_another_collectors_journal_is_replayed(folder, backup, lose_database, tmp_path):
     other = replace(folder, path=shutil.copytree(folder.path, tmp_path / "other"))
-    erase(other, 2)
-    folder = lose_database(folder)
-    restore(folder, backup, NOW, journals=(other.path / JOURNAL_FILE,))
+    with running_collector(other, lambda: NOW) as collector:
+        Client(collector.url, other.join_token).erase(2)
+        fetched = shutil.copy(other.path / JOURNAL_FILE, tmp_path / "fetched")
+    folder, original = lose_database(folder), backup.read_bytes()
+    restore(folder, backup, NOW, journals=(fetched,))
+    assert backup.read_bytes() == original
     assert people_in(folder) == {person_of(1), person_of(3)}
 
 
@@ -153,7 +156,7 @@ def test_wrong_files_are_refused_untouched(sqlite_folder, tmp_path, run):
     notes = tmp_path / "notes.txt"
     notes.write_text("mine")
     assert "exists already" in run("backup", sqlite_folder.path, notes, status=1)
-    assert "not a Waymask backup" in run("restore", sqlite_folder.path, notes, status=1)
+    assert "as a Waymask backup" in run("restore", sqlite_folder.path, notes, status=1)
     assert notes.read_text() == "mine"
     run("backup", create_study(tmp_path / "other", replace(STUDY, name="Other")).path, tmp_path / "other.db")
     assert "other terms" in run("restore", sqlite_folder.path, tmp_path / "other.db", status=1)
