@@ -1,6 +1,7 @@
 """The chain: one transition matrix a slot. Shapes: n contexts, T slots a day."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,15 +21,15 @@ class Chain:
 
     `initial` (n,) is the first slot's distribution, and `transitions[t]` (T - 1, n, n) leads from slot t to
     the next. `overnight` (n, n) leads from the last slot to the next day's first; without it, days are
-    independent. `weekend` replaces this chain on Saturdays and Sundays. `days_learned` says how many days
-    the chain was estimated from; without it the chain is taken as exact.
+    independent. `weekend` replaces this chain on Saturdays and Sundays. `rivals` are other chains that the
+    evidence allows; a chain without any is taken as exact.
     """
 
     initial: np.ndarray
     transitions: np.ndarray
     overnight: np.ndarray | None
     weekend: "Chain | None"
-    days_learned: int | None
+    rivals: tuple["Chain", ...]
 
     def __init__(
         self,
@@ -36,7 +37,7 @@ class Chain:
         transitions: ArrayLike,
         overnight: ArrayLike | None = None,
         weekend: "Chain | None" = None,
-        days_learned: int | None = None,
+        rivals: Iterable["Chain"] = (),
     ) -> None:
         initial = _distributions("initial", initial, 1)
         n = len(initial)
@@ -45,17 +46,20 @@ class Chain:
             overnight = _distributions("overnight", overnight, 2, n)
         if n > MAX_CONTEXTS or len(transitions) >= MAX_SLOTS:
             raise InputError(f"a chain has at most {MAX_CONTEXTS} contexts and {MAX_SLOTS} slots")
-        if weekend and (
-            weekend.transitions.shape != transitions.shape
-            or (weekend.overnight is None) != (overnight is None)
-        ):
-            raise InputError("the weekend's chain must have the same slots, contexts and kind of night")
+        rivals = tuple(rivals)
+        for other in filter(None, (weekend, *rivals)):
+            if other.transitions.shape != transitions.shape or (other.overnight is None) != (
+                overnight is None
+            ):
+                raise InputError(
+                    "a weekend's or rival chain must have the same slots, contexts and kind of night"
+                )
         vars(self).update(
             initial=initial,
             transitions=transitions,
             overnight=overnight,
             weekend=weekend,
-            days_learned=days_learned,
+            rivals=rivals,
         )
 
     @property
@@ -109,14 +113,17 @@ class Chain:
         return path
 
     def to_map(self) -> dict[str, Any]:
-        return {**vars(self), "from_dawn": None, "weekend": self.weekend and self.weekend.to_map()}
+        return {
+            "arrays": [self.initial, self.transitions, self.overnight],
+            "weekend": self.weekend and self.weekend.to_map(),
+            "rivals": [rival.to_map() for rival in self.rivals],
+        }
 
     @classmethod
     def from_map(cls, stored: dict[str, Any]) -> "Chain":
+        initial, transitions, overnight = stored["arrays"]
         weekend = stored["weekend"] and cls.from_map(stored["weekend"])
-        return cls(
-            stored["initial"], stored["transitions"], stored["overnight"], weekend, stored["days_learned"]
-        )
+        return cls(initial, transitions, overnight, weekend, map(cls.from_map, stored["rivals"]))
 
 
 def _distributions(name: str, values: ArrayLike, axes: int, n: int | None = None) -> np.ndarray:

@@ -5,6 +5,7 @@ likelihood picks the amounts, and decides whether weekends get a chain of their 
 probability zero. Shapes: D days, T slots, n contexts, F folds; move T - 1 is the night.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from waymask.errors import InputError
 from waymask.model.chain import MAX_CONTEXTS, MAX_SLOTS, SATURDAY, Chain
 
 FOLDS = 4
+RIVAL_WEIGHT = 2.0
+"""The rival chain takes the counts almost at face value: this is all the smoothing that it gets."""
 HIDDEN_VISITS_A_DAY = 0.02
 """The floor: however seldom a hidden place was seen, the chain enters it at least this often."""
 
@@ -62,21 +65,27 @@ def learn_chain(
     }
     weight = max(scores, key=scores.__getitem__)
 
-    def chain(moves: np.ndarray, firsts: np.ndarray, weekend: Chain | None = None) -> Chain:
-        moves = _cover(moves, hidden)
-        # The first slot's counts, shrunk towards where the chain itself ends a day.
-        seen = np.bincount(firsts, minlength=contexts)
-        expected = np.bincount(days[:, 0], minlength=contexts) / len(days)
-        for move in moves:
-            expected = expected @ move
-        initial = _shrink(seen, expected, smoothing.slot_weight)
-        return Chain(initial, moves[:-1], moves[-1], weekend, days_learned=len(days))
+    # From here on, the first axis is the kind of day: one for all days, or weekdays and weekends.
+    counts, firsts = counts.sum(1), [days[~weekends, 0], days[weekends, 0]]
+    moves = _smooth(counts.sum(0, keepdims=True), smoothing)
+    if scores[weight] > _log_likelihood(tested, pooled) and 0 < weekends.sum() < len(days):
+        moves = _apart(counts, moves, smoothing, weight)
+    else:
+        counts, firsts = counts.sum(0, keepdims=True), [days[:, 0]]
+    sharp = _shrink(counts, moves, RIVAL_WEIGHT)
+    rival = _chain(_cover(sharp, hidden), firsts, RIVAL_WEIGHT)
+    return _chain(_cover(moves, hidden), firsts, smoothing.slot_weight, [rival])
 
-    moves = _smooth(tested.sum(0), smoothing)
-    if scores[weight] <= _log_likelihood(tested, pooled) or not 0 < weekends.sum() < len(days):
-        return chain(moves, days[:, 0])
-    weekday, weekend = _apart(counts.sum(1), moves, smoothing, weight)
-    return chain(weekday, days[~weekends, 0], chain(weekend, days[weekends, 0]))
+
+def _chain(moves: np.ndarray, firsts: list[np.ndarray], weight: float, rivals: Sequence[Chain] = ()) -> Chain:
+    """From each kind of day's moves (T, n, n) and first contexts, which are shrunk towards where a day leads."""
+    n = moves.shape[-1]
+    expected = np.bincount(np.concatenate(firsts), minlength=n) / sum(map(len, firsts))
+    initial = _shrink(
+        np.bincount(firsts[0], minlength=n), functools.reduce(np.matmul, moves[0], expected), weight
+    )
+    weekend = _chain(moves[1:], firsts[1:], weight) if len(moves) > 1 else None
+    return Chain(initial, moves[0, :-1], moves[0, -1], weekend, rivals)
 
 
 def _checked(days: ArrayLike, contexts: int, dates: Sequence[date] | None) -> np.ndarray:
@@ -163,7 +172,7 @@ def _apart(counts: np.ndarray, pooled: np.ndarray, smoothing: Smoothing, weight:
 
 def _cover(moves: np.ndarray, hidden: list[int]) -> np.ndarray:
     """Round the odds of entering each hidden context to a power of two, and raise them to the floor."""
-    slots, n, _ = moves.shape
+    slots, n, _ = moves.shape[-3:]
     if not hidden or len(hidden) == n:
         return moves
     is_hidden = np.isin(np.arange(n), hidden)

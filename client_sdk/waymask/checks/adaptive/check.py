@@ -1,131 +1,75 @@
-"""The adaptive check: run the observer's own filter, and release as much as it allows."""
+"""The adaptive check: run the observer's own filter, and release as much as it allows.
 
-import functools
-from typing import NamedTuple
+Each slot: the filters give every secret's excess in every state (`belief`, `outlook`); a linear programme
+proposes chances (`steering`, `proposal`); they are verified (`safety`); the output is seen, and the states
+get their next marks (`marks`). The argument is in docs/adaptive-check.md. A decision's time and memory do
+not grow with the length of the stream.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from waymask.checks.adaptive.marks import merge
-from waymask.checks.adaptive.outlook import MARGIN, Outlook, outlook
+from waymask.checks.adaptive import steering
+from waymask.checks.adaptive.belief import Belief, Filter
+from waymask.checks.adaptive.marks import Marker
+from waymask.checks.adaptive.outlook import Gains
 from waymask.checks.adaptive.proposal import propose
 from waymask.checks.adaptive.safety import make_safe
 from waymask.checks.policy import Output, Policy
 from waymask.checks.secrets import Secrets
 from waymask.model import Chain
 
-MAX_PAST_DAYS = 3
+LEARNED_SHARE = Gains(slot=0.45, day=0.8)
+"""A learned chain spends only this much of δ. The rest is for an observer whose chain is better."""
+MARGIN = 1e-5
+"""Limits lie this share of the gain below the bound. The verifier allows half of it; the rest is for rounding."""
+TINY_MASS = 1e-250
 
 
-class Belief(NamedTuple):
-    """What the observer knows on reaching a slot.
+class Adaptive(Policy[list[Belief]]):
+    """The view is one belief for the chain and one for each of its rivals, or none if nothing is hidden."""
 
-    `table` has shape (n, 1 + places + past secrets, M). For each context and mark it holds the mass, the
-    part of it that has visited each place today, and the mass times each past secret's excess.
-    """
-
-    table: np.ndarray
-    prior: np.ndarray  # (n,): of today's first slot
-
-
-class Adaptive(Policy[Belief]):
     check = "adaptive"
-    most_marks = 10
 
     def __init__(self, chain: Chain, secrets: Secrets) -> None:
         super().__init__(chain, secrets)
-        self._group = np.unique(secrets.visits, axis=0, return_inverse=True)[1].ravel()
-        self._groups = np.eye(self._group.max() + 1)[self._group]
-        self._past = 1 + len(secrets.hidden)
-        self._room = secrets.delta * MARGIN / 2
-        self._outlooks = functools.lru_cache(maxsize=2)(self._look_ahead)
+        shares = LEARNED_SHARE if chain.rivals else Gains(1, 1)
+        gains = Gains(*(share * secrets.delta * (1 - MARGIN) for share in shares))
+        chains = [chain, *chain.rivals] if secrets.hidden else []
+        self._filters = [Filter(each, secrets.visits, gains, gains.slot * MARGIN / 2) for each in chains]
+        self._marker = Marker(secrets.visits, steering.most_marks(chain)) if chains else None
 
-    def first_view(self, time: int) -> Belief:
-        prior = self.chain.on(time // self.chain.slots).initial
-        table = np.zeros((self.chain.contexts, self._past, 1))
-        table[:, 0, 0] = prior
-        return Belief(table, prior)
+    def first_view(self, time: int) -> list[Belief]:
+        return [each.first(time) for each in self._filters]
 
-    def chances(self, view: Belief, time: int, blank: bool = False) -> np.ndarray:
-        if not self.secrets.hidden:
-            return self.secrets.showable[:, None] * 1.0
-        table, prior = view
-        if blank:
-            return np.zeros(table[:, 0].shape)
-        day, slot = divmod(time, self.chain.slots)
-        ahead = self._outlook(day, prior)
-        mass, visited = table[:, :1], table[:, 1 : self._past]
-        today = (
-            visited + (mass - visited) * ahead.later_today[slot, ..., None] - mass * ahead.day_limit[:, None]
-        )
-        coming = np.concatenate([ahead.now[slot], ahead.ahead[slot]], axis=1)[..., None] * mass
-        excess = np.concatenate([today, coming, table[:, self._past :]], axis=1)
-        showable = self.secrets.showable & (ahead.ahead[slot] <= 0).all(1)
-        worth = 1 + 3 * np.concatenate([today, table[:, self._past :]], axis=1).max(1).clip(0) / mass[
-            :, 0
-        ].clip(1e-300)
-        proposal = propose(mass[:, 0], excess, showable, self._room, worth)
-        return make_safe(proposal * showable[:, None], mass[:, 0], excess, self._room)
+    def chances(self, view: list[Belief], time: int, blank: bool = False) -> np.ndarray:
+        usable = self.secrets.showable[:, None]
+        if not view:
+            return usable * 1.0
+        aims, breaches, values = [], [], []
+        for each, belief in self._beliefs(view):
+            mass = belief.table[:, :1]
+            if blank:
+                return np.zeros(mass[:, 0].shape)
+            usable = usable & (mass[:, 0] > TINY_MASS)
+            excess = each.excess(belief, time)
+            breaches.append(excess - each.room * mass)
+            aims.append(steering.aim(each, belief, excess))
+            values = values or [steering.value(each, belief, excess, time)]
+        proposal = propose(values[0] * usable, np.concatenate(aims, axis=1))
+        return make_safe(proposal * usable, np.concatenate(breaches, axis=1))
 
     def next_view(
-        self, view: Belief, time: int, chances: np.ndarray, output: Output
-    ) -> tuple[Belief, np.ndarray]:
-        if not self.secrets.hidden:
-            return view, self.no_marks
-        table, prior = view
-        day, slot = divmod(time, self.chain.slots)
-        ahead, past = self._outlook(day, prior), self._past
-
-        table = np.concatenate([table, ahead.now[slot, ..., None] * table[:, :1]], axis=1)
-        table[:, 1:past] = np.maximum(table[:, 1:past], self.secrets.visits[..., None] * table[:, :1])
-        if output is not None:
-            seen = np.zeros_like(table)
-            seen[output] = table[output] * chances[output]
-        else:
-            seen = table * (1 - chances[:, None])
-        # Only a day of probability zero can give an output that has none; it then tells nothing.
-        table = seen / total if (total := seen[:, 0].sum()) else table
-
-        if slot < self.chain.slots - 1:
-            move = self.chain.on(day).transitions[slot]
-        elif self.chain.overnight is None:
+        self, view: list[Belief], time: int, chances: np.ndarray, output: Output
+    ) -> tuple[list[Belief], np.ndarray]:
+        at_night = (time + 1) % self.chain.slots == 0
+        if not self._marker or (at_night and self.chain.overnight is None):
             return self.first_view(time + 1), np.zeros(chances.shape, int)
-        else:
-            yesterday = table[:, 1:past] - table[:, :1] * ahead.day_limit[:, None]
-            table = np.concatenate([table, yesterday], axis=1)
-            table[:, 1:past] = 0
-            move, prior = self.chain.night_after(day), ahead.next_prior
-        table = self._forget(table)
-        n, rows, marks = table.shape
-        groups = (
-            (self._groups.T @ table.reshape(n, -1))
-            .reshape(-1, rows, marks)
-            .transpose(0, 2, 1)
-            .reshape(-1, rows)
-        )
-        live = groups[:, 0].nonzero()[0]
-        weight = 1 / (1 + abs(groups[:, 1:].sum(0)) / self.secrets.delta)
-        weight[: past - 1] = (ahead.day_limit < 1) * 0.7
-        merged = np.zeros(len(groups), int)
-        merged[live] = merge(groups[live, 0], groups[live, 1:] / groups[live, :1] * weight, self.most_marks)
-        next_marks = merged.reshape(-1, marks)[self._group]
-        table = table @ np.eye(merged.max() + 1)[next_marks]
-        table = (move.T @ table.reshape(n, -1)).reshape(table.shape)
-        return Belief(table, prior), next_marks
+        seen = [each.see(belief, time, chances, output) for each, belief in self._beliefs(view)]
+        marks = self._marker.next_marks(seen[0].table, steering.memory(self._filters[0], seen[0], time))
+        return [each.advance(belief, time, marks) for each, belief in self._beliefs(seen)], marks
 
-    def _forget(self, table: np.ndarray) -> np.ndarray:
-        """Drop past secrets that are in bounds in every state, for they stay so. Merge any beyond the limit."""
-        live = (table > self._room * table[:, :1]).any((0, 2))
-        live[: self._past] = True
-        table = table[:, live]
-        surplus = table.shape[1] - self._past - MAX_PAST_DAYS * self.chain.slots * len(self.secrets.hidden)
-        if surplus > 0:
-            oldest = slice(self._past, self._past + surplus + 1)
-            table[:, oldest.stop - 1] = table[:, oldest].max(1)
-            table = np.delete(table, slice(oldest.start, oldest.stop - 1), axis=1)
-        return table
-
-    def _outlook(self, day: int, prior: np.ndarray) -> Outlook:
-        return self._outlooks(day % 7 if self.chain.weekend else 0, prior.tobytes())
-
-    def _look_ahead(self, weekday: int, prior: bytes) -> Outlook:
-        return outlook(self.chain, self.secrets, weekday, np.frombuffer(prior))
+    def _beliefs(self, view: list[Belief]) -> Iterator[tuple[Filter, Belief]]:
+        """A view that was stored comes back as plain lists."""
+        return zip(self._filters, map(Belief._make, view), strict=True)

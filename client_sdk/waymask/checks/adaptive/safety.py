@@ -2,34 +2,36 @@
 
 import numpy as np
 
+_ROUNDS = 3
 
-def make_safe(proposal: np.ndarray, mass: np.ndarray, excess: np.ndarray, room: float) -> np.ndarray:
-    """Lower the chances (n, M) until no outcome leaves any posterior more than `room` over its limit.
 
-    `mass` (n, M) is the observer's belief; `excess` (n, secrets, M) is that mass times the posterior's
-    excess. Each outcome is measured against its own mass, however small.
+def make_safe(proposal: np.ndarray, breach: np.ndarray) -> np.ndarray:
+    """Lower the chances (n, M) until every outcome keeps every secret within its bound.
+
+    `breach` (n, secrets, M) is each state's mass times the secret's posterior there less its bound. An
+    outcome is safe if its share of these sums to at most 0. There is no tolerance, so the test is one of
+    posteriors and holds however small the outcome's mass. If nothing passes, nothing is released, which
+    leaves every posterior as it was.
     """
-    # Chances are multiples of 2⁻⁵³, so a coin meets them exactly and 1 - chance is exact.
-    chances = _on_grid(np.where((mass > 1e-250) & (proposal > 0), np.minimum(proposal, 1), 0))
-    for _ in range(4):
-        released = (excess @ chances[..., None])[..., 0].max(1, initial=-np.inf)
-        chances[~(released <= room * (mass * chances).sum(1))] = 0
-        silent = _total(excess, 1 - chances) - room * (mass * (1 - chances)).sum()
-        if (silent <= 0).all():
+    chances = _on_grid(np.where(proposal > 0, np.minimum(proposal, 1), 0))
+    slack = -breach.sum((0, 2))
+    for _ in range(_ROUNDS):
+        chances[~(_weigh(breach, chances) <= 0).all(1)] = 0
+        silent = _weigh(breach, 1 - chances).sum(0)
+        failed = ~(silent <= 0)
+        if not failed.any():
             return chances
-        # Silence is linear in a common scale. Aim inside the room, so that some is left next time.
-        aim = excess - room / 2 * mass[:, None]
-        slack, spent = -aim.sum((0, 2)), -_total(aim, chances)
-        over = ~(silent <= 0)
-        if not ((slack[over] > 0) & (spent[over] > 0)).all():
+        if not (slack[failed] > 0).all():
             break
-        chances = _on_grid(chances * min((slack[over] / spent[over]).min(), 1 - 1e-12))
+        # Silence moves in a line from -slack at scale 0 to `silent` at scale 1. Stop short of the bound.
+        chances = _on_grid(chances * 0.999 * (slack[failed] / (slack + silent)[failed]).min())
     return np.zeros_like(chances)
 
 
-def _total(excess: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (excess @ weights[..., None]).sum((0, 2))
+def _weigh(breach: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (breach @ weights[..., None])[..., 0]
 
 
 def _on_grid(chances: np.ndarray) -> np.ndarray:
-    return np.floor(chances * 2.0**53) / 2.0**53
+    """Multiples of 2⁻³⁰: a coin meets them exactly, and no possible outcome is very unlikely in its state."""
+    return np.floor(chances * 2.0**30) / 2.0**30

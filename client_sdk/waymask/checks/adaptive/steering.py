@@ -1,0 +1,54 @@
+"""What the optimiser aims for, so that one slot's releases do not starve the next. Nothing here bears on safety.
+
+Releasing the most that is safe leaves many secrets exactly at their limits. No later release can then keep
+them all there, and the stream falls silent for days. So a fresh secret keeps a reserve, which it gives up as
+it ages, while the marks forget it. Shapes: n contexts, M marks, h hidden places.
+"""
+
+import numpy as np
+
+from waymask.checks.adaptive.belief import Belief, Filter
+from waymask.model import Chain
+
+RESERVE = 0.15
+RESERVE_HOURS = 6.0
+MEMORY_HOURS = 4.0
+VISITOR_WORTH = 3.0
+RISK_COST = 0.5
+TODAY_WEIGHT = 0.7
+
+
+def most_marks(chain: Chain) -> int:
+    """As many as keep a decision near a millisecond."""
+    return max(3, int(np.clip(192 // chain.contexts, 8, 16)) // (1 + len(chain.rivals)))
+
+
+def aim(observer: Filter, belief: Belief, excess: np.ndarray) -> np.ndarray:
+    """`excess` (n, secrets, M) measured from below the reserve, or from where a secret stands if that is higher."""
+    places = observer.visits.shape[1]
+    reserve = np.full(excess.shape[1], RESERVE * observer.gains.slot)
+    reserve[places : places + len(belief.ages)] *= _fade(observer, belief.ages + 1, RESERVE_HOURS)
+    level = np.maximum(excess.sum((0, 2)) + observer.room / 500, -reserve)
+    return excess - level[:, None] * belief.table[:, :1]
+
+
+def value(observer: Filter, belief: Belief, excess: np.ndarray, time: int) -> np.ndarray:
+    """What releasing each state (n, M) is worth, now and later.
+
+    A past visitor who stays in the gap ties up others as cover, so is worth more. A context from which a visit
+    is likely will soon need a gap again, so is worth less, and makes the best cover.
+    """
+    outlook, mass = observer.outlook(belief, time), belief.table[:, 0]
+    visitor = excess[:, : belief.table.shape[1] - 1].max(1).clip(0)
+    risk = (outlook.later_today[time % observer.chain.slots] / outlook.day_limit).max(1, keepdims=True)
+    return mass * (1 - RISK_COST * np.minimum(risk, 1)) + VISITOR_WORTH * visitor
+
+
+def memory(observer: Filter, belief: Belief, time: int) -> np.ndarray:
+    """How much the marks should tell of each of today's secrets and each past one: (h + past secrets,)."""
+    binding = observer.outlook(belief, time).day_limit < 1
+    return np.concatenate([TODAY_WEIGHT * binding, _fade(observer, belief.ages, MEMORY_HOURS)])
+
+
+def _fade(observer: Filter, slots: np.ndarray, hours: float) -> np.ndarray:
+    return np.exp(slots * (-24 / observer.chain.slots / hours))
