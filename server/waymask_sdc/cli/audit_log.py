@@ -29,7 +29,7 @@ def command(table: Path, log: Path, bounds: tuple[float, float] | None, out: Pat
     audit = audit_log(rows, log, bounds, table)
     if out:
         write_table(named(rows[audit.fixed["row"]], audit.fixed.select(disclosed="column")), out)
-    lines = [f"{audit.queries:,} queries fix the values of {audit.fixed['row'].n_unique():,} people."]
+    lines = [f"Queries: {audit.queries:,}. People whose values they fix: {audit.fixed['row'].n_unique():,}."]
     for row, column, value in audit.fixed.head(_MOST_SHOWN).rows():
         lines.append(f"  row {row_of(table, row)}: {column} is {value:.15g}")
     if audit.fixed.height > _MOST_SHOWN:

@@ -11,7 +11,7 @@ _MOST_SHOWN = 10
 
 @click.command()
 @click.argument("tables", type=_FILE, nargs=-1, required=True)
-@click.option("--value", metavar="COLUMN", help="The column of figures.  [default: the last]")
+@click.option("--value", metavar="COLUMN", help="The column of figures.  [default: the last of numbers]")
 @click.option("--matrix", is_flag=True, help="The first column labels the rows, and the header the columns.")
 @click.option("--total", metavar="LABEL", default="Total", help="The label of a margin.")
 @click.option(

@@ -66,13 +66,7 @@ def exact_answer(statistic: str, values: Floats) -> Decimal:
     if statistic == "max":
         return Decimal(repr(float(values.max()))).normalize(_EXACT)
     with decimal.localcontext(_EXACT):
-        distinct, times = (array.tolist() for array in np.unique(values, return_counts=True))
-        return (
-            sum(
-                (Decimal(repr(value)) * n for value, n in zip(distinct, times, strict=True)), Decimal()
-            ).normalize()
-            + 0
-        )
+        return sum(map(Decimal, map(repr, values.tolist())), Decimal()).normalize() + 0
 
 
 def secret_values(rows: pl.DataFrame, name: str, secret: Secret, unbounded: bool, source: Source) -> Floats:

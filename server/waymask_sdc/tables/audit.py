@@ -146,7 +146,7 @@ def _check_sums(layout: Layout, low: Floats, high: Floats, listing: Listing, unl
         )
         raise InputError(
             f"the parts of the cell {name} add up to {reach}, which does not fit it. If figures were "
-            "rounded, pass --rounding; subtotals must be left out"
+            "rounded, pass --rounding; look too for subtotals and misspelt labels"
             + f"; {unlisted:,} cells that are not listed were taken to be 0"
             * bool(unlisted),
             listing.source,

@@ -22,7 +22,7 @@ class Boxes:
 
     def use(self, hidden: Mask) -> None:
         """Build boxes from these cells from now on."""
-        usable = hidden & self._problem.layout.in_one_table
+        usable = hidden & self._problem.layout.in_one_grid
         # (2, cells): how far each cell can rise, and fall.
         self._reach = np.stack([np.where(usable, np.inf, 0), usable * self._problem.room])
         self._reach_unowned = np.where(self._problem.owner == NOBODY, self._reach, 0)

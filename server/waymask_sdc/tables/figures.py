@@ -64,7 +64,8 @@ def figures_of(
             _rank(pl.DataFrame({"cell": cells, "person": persons, "amount": amounts}), people, largest)
     if largest is None:
         people = values
-    return Figures(layout, values, people, _lone(owner, people == 1), largest, groups, decimals)
+    alone = (people == 1) & (np.arange(layout.size) < layout.published)
+    return Figures(layout, values, people, _lone(owner, alone), largest, groups, decimals)
 
 
 def _lone(person: Cells, alone: Mask) -> Cells:
@@ -114,7 +115,7 @@ def _amounts(rows: pl.DataFrame, value: str | None, count: str | None, source: S
 
 
 def _persons(rows: pl.DataFrame, person: str | None, source: Source) -> Cells:
-    if person is None:
+    if not person:
         return np.arange(rows.height)
     if rows[person].has_nulls():
         row = rows[person].is_null().arg_true()[0]

@@ -36,7 +36,7 @@ class Finder:
     def within(self, demand: Demand) -> Witness | None:
         """A witness among the hidden cells. If there is none, `proof` may say why."""
         self.proof = None
-        own = self._problem.layout.in_one_table[demand.cell]
+        own = self._problem.layout.in_one_grid[demand.cell]
         if own and (witness := self._boxes.find(demand) or self._prisms(demand, self.hidden)):
             return witness
         if own and not self.thorough:
@@ -49,7 +49,7 @@ class Finder:
     def beyond(self, demand: Demand) -> Witness | None:
         """A witness that suppresses as little more as can be found; its cells join the pattern."""
         problem, witness = self._problem, None
-        if problem.layout.in_one_table[demand.cell] and not self.thorough:
+        if problem.layout.in_one_grid[demand.cell] and not self.thorough:
             witness = self._prisms(demand, problem.movable)
         if not witness:
             self._beyond = self._beyond or Flows(problem, self.hidden, problem.movable)
@@ -63,7 +63,7 @@ class Finder:
         problem = self._problem
         self.work += problem.layout.size + 5000
         prices = problem.price_if_hidden + problem.cost * ~self.hidden
-        return find_prisms(problem, demand, np.where(usable & problem.layout.in_one_table, prices, np.inf))
+        return find_prisms(problem, demand, np.where(usable & problem.layout.in_one_grid, prices, np.inf))
 
     def _program(self, flows: Flows, demand: Demand) -> Witness | None:
         before, witness = flows.work, flows.find(demand)

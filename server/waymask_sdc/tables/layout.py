@@ -32,7 +32,7 @@ class Layout:
     def __init__(self, labels: Mapping[str, Sequence[str]], tables: Sequence[Sequence[str]]) -> None:
         self.labels = dict(labels)
         blocks = list(dict.fromkeys(tuple(name for name in labels if name in table) for table in tables))
-        self.tables = [block for block in blocks if not any(set(block) < set(other) for other in blocks)]
+        self.tables = _widest(blocks)
         for table in self.tables:
             if not 1 <= len(table) <= MAX_DIMENSIONS:
                 raise InputError(f"a table has 1 to {MAX_DIMENSIONS} dimensions, not {len(table)}")
@@ -78,17 +78,22 @@ class Layout:
         return [self.grid(table) for table in self.tables + self._joint]
 
     @functools.cached_property
-    def in_one_table(self) -> NDArray[np.bool_]:
-        """The cells that no two tables share: changing only these leaves all other tables as they are."""
-        return np.bincount(np.concatenate([grid.ravel() for grid in self.grids])) == 1
+    def _outer(self) -> dict[Block, Cells]:
+        """The grids that lie inside no other."""
+        return {table: self.grid(table) for table in _widest(self.tables + self._joint)}
+
+    @functools.cached_property
+    def in_one_grid(self) -> NDArray[np.bool_]:
+        """The cells of just one outer grid, of few dimensions: changing these leaves the rest alone."""
+        uses = np.zeros(self.size, int)
+        for grid in self._outer.values():
+            uses[grid] += 1 if grid.ndim <= MAX_DIMENSIONS else 2
+        return uses == 1
 
     def place_of(self, cell: int) -> tuple[Cells, tuple[int, ...]]:
-        """The grid of a table that holds `cell`, and its position there."""
+        """An outer grid that holds `cell`, and its position there."""
         codes = dict(zip(self.labels, self.codes[cell].tolist(), strict=True))
-        places = (
-            (grid, tuple(map(codes.__getitem__, table)))
-            for table, grid in zip(self.tables, self.grids, strict=False)
-        )
+        places = ((grid, tuple(codes[name] for name in table)) for table, grid in self._outer.items())
         return next((grid, at) for grid, at in places if grid[at] == cell)
 
     @functools.cached_property
@@ -142,6 +147,10 @@ class Layout:
 def named(names: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
     """Both side by side, even if a dimension has the name of a fact."""
     return names.rename(lambda name: f"{name} (label)" if name in facts.columns else name).hstack(facts)
+
+
+def _widest(blocks: list[Block]) -> list[Block]:
+    return [block for block in blocks if not any(set(block) < set(other) for other in blocks)]
 
 
 def _subsets(table: Block) -> list[Block]:

@@ -15,8 +15,8 @@ from waymask import InputError
 from waymask_sdc.queries import FrozenTable, HistoryError
 from waymask_server.analysts.bodies import MAX_BODY_BYTES, query_request
 from waymask_server.analysts.tokens import analyst_with
+from waymask_server.collector.connections import listening
 from waymask_server.collector.context import bearer_token, log
-from waymask_server.collector.server import listening
 
 MAX_WAITING = 16
 """Requests of one analyst."""

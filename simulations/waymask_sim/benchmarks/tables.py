@@ -47,7 +47,7 @@ def _rows(count: int, **sizes: int) -> pl.DataFrame:
 
 def _tables(scale: int, folder: Path) -> Iterator[Figure]:
     zones = round(60 * scale**0.5)
-    rows = _rows(40_000 * scale, origin=zones, destination=zones, band=6, mode=24)
+    rows = _rows(40_000 * scale, origin=zones, destination=zones, band=6, mode=8)
     flows = ["origin", "destination"]
     cases: list[tuple[str, list[list[str]], dict[str, Any]]] = [
         ("Suppress flows", [flows], {}),
@@ -62,7 +62,7 @@ def _tables(scale: int, folder: Path) -> Iterator[Figure]:
         yield Figure(
             work, "Python", size, seconds, note=f"{result.primary:,} primary, {result.secondary:,} secondary"
         )
-        if not options and len(tables) == 1:
+        if not options and len(tables) == 1 and (len(tables[0]) == 2 or scale == 1):
             size = f"{result.primary + result.secondary:,} suppressed"
             yield time_call("Audit it", size, partial(audit_table, result.published))
             yield _audit_by_linprog(result, size)

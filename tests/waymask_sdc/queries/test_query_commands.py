@@ -20,7 +20,7 @@ def test_freeze_query_and_audit_the_history(run, tmp_path):
     assert [line.split(":")[0] for line in result.output.splitlines()] == ["95", "refused", "refused"]
     (tmp_path / "log.csv").write_text(run("query f --history").output)
     audit = run("audit-log staff.csv log.csv")
-    assert (audit.exit_code, audit.output) == (0, "1 queries fix the values of 0 people.\n")
+    assert (audit.exit_code, audit.output) == (0, "Queries: 1. People whose values they fix: 0.\n")
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,7 @@ def test_cells_that_are_not_listed_are_empty_and_missing_margins_unknown():
     ("labels", "figures", "cause"),
     [
         (["p", "p", "Total"], ["1", "x", "3"], "row 2: the cell p is listed twice"),
+        (["p", None, "Total"], ["1", "x", "3"], "row 2: a is empty"),
         (["p", "q", "All"], ["1", "x", "3"], "--total"),
         (["p", "q", "Total"], ["1", "-", "3"], "row 2: n is '-'.*--mark"),
         (["p", "q", "Total"], ["9", "x", "3"], "add up to at least 9"),

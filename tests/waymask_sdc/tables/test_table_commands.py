@@ -20,7 +20,7 @@ def test_a_table_passes_its_audit(run, making, reading):
 
 
 def test_an_exposed_table_fails(run, tmp_path):
-    (tmp_path / "t.csv").write_text("Town;People\nAyr;*\nIves;40\nTOTAL;42\n")
+    (tmp_path / "t.csv").write_text("People;Town;Remarks\n*;Ayr;\n40;Ives;checked\n42;TOTAL;\n")
     result = run("audit-table t.csv --out intervals.csv")
     assert (result.exit_code, "Ayr: 2 (worked out)" in result.output) == (3, True)
     assert pl.read_csv("intervals.csv").rows() == [("Ayr", 2, 2, "worked out")]
@@ -30,6 +30,7 @@ def test_columns_called_person_and_count_are_used(run, tmp_path):
     (tmp_path / "trips.csv").write_text("Person,origin\n" + "ann,007\n" * 30)
     (tmp_path / "flows.csv").write_text("origin,count\n007,30\n")
     assert "2 primary" in run("tabulate trips.csv --by origin --out t.csv").output
+    assert "0 primary" in run("tabulate trips.csv --by origin --out t.csv --person=").output
     run("tabulate flows.csv --by origin --out t.csv")
     assert (tmp_path / "t.csv").read_text() == "origin,count\n007,30\nTotal,30\n"
 
