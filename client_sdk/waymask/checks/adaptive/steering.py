@@ -19,8 +19,9 @@ TODAY_WEIGHT = 0.7
 
 
 def most_marks(chain: Chain) -> int:
-    """As many as keep a decision near a millisecond."""
-    return max(3, int(np.clip(192 // chain.contexts, 8, 16)) // (1 + len(chain.rivals)))
+    """As many as keep a decision near a millisecond: its cost grows with states, chains and slots."""
+    by_states = min(16, max(8, 192 // chain.contexts)) // (1 + len(chain.rivals))
+    return max(3, min(by_states, 400 // chain.slots))
 
 
 def aim(observer: Filter, belief: Belief, excess: np.ndarray) -> np.ndarray:
