@@ -1,0 +1,1 @@
+"""Methods that change a table before it is released. None is differentially private."""

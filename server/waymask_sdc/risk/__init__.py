@@ -1,0 +1,1 @@
+"""How likely it is that a record is traced to its person."""

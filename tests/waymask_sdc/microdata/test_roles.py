@@ -1,0 +1,94 @@
+import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import waymask_sdc as sdc
+from microdata import KEYS, census, least_people, panel
+from waymask.errors import InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::waymask_sdc.DisclosureWarning")
+
+
+@pytest.mark.parametrize("name", ["pseudonym", "Customer ID", "userId", "id", "e-mail", "kunde"])
+def test_k_counts_people_without_being_told(name):
+    table = panel().drop("income").rename({"who": name})
+    with pytest.warns(sdc.DisclosureWarning) as raised:
+        release = sdc.anonymize(table, KEYS, 5)
+    assert any("80 people" in str(warning.message) for warning in raised)
+    assert least_people(release.table, KEYS, table[name]) >= 5
+    assert name not in release.table.columns
+
+
+def test_counting_rows_would_not_protect_those_people():
+    table = panel()
+    assert least_people(sdc.anonymize(table, KEYS, 5, person=False).table, KEYS, table["who"]) == 1
+
+
+def test_a_binary_pseudonym_is_found():
+    table = panel().with_columns(pseudonym=pl.col("who").cast(pl.String).cast(pl.Binary)).drop("who")
+    release = sdc.suppress(table, KEYS, 3)
+    assert release.after.people == 80
+    assert "pseudonym" not in release.table.columns
+
+
+def test_007_and_7_are_two_people_and_blank_ids_are_one():
+    table = pl.DataFrame({"who": ["007", "7", None, None], "x": [1, 1, 1, 1]})
+    assert sdc.measure_risk(table, ["x"], person="who").sample.k == 3
+
+
+def test_names_are_left_out_and_ids_are_pointed_out():
+    serials = [f"{row:05}" for row in range(600)]
+    table = census().with_columns(
+        pl.Series("Surname", [f"N{serial}" for serial in serials]),
+        pl.Series("reply", [f"u{serial}@example.org" for serial in serials]),
+        pl.Series("case_id", serials),
+    )
+    release = sdc.anonymize(table, KEYS, 5)
+    assert release.table.columns == [*census().columns, "case_id"]
+    assert release.table["case_id"].to_list() == serials
+    assert all(name in " ".join(release.warnings) for name in ("Surname", "reply", "case_id"))
+    chosen = sdc.anonymize(table, KEYS, 5, keep=["surname"], drop=["case_id"])
+    assert chosen.table.columns == [*census().columns, "Surname"]
+
+
+def test_ids_that_repeat_are_never_passed_in_silence():
+    table = census().with_columns(van_id=pl.int_range(pl.len()) % 50)
+    assert any("--person van_id" in warning for warning in sdc.measure_risk(table, KEYS).warnings)
+
+
+def test_a_column_that_gives_a_key_away_is_pointed_out():
+    release = sdc.anonymize(census().with_columns(born=2020 - pl.col("age")), KEYS, 5)
+    assert any("'born'" in warning and "true age" in warning for warning in release.warnings)
+
+
+def test_an_ordinary_table_raises_no_warning():
+    assert sdc.anonymize(census().with_columns(student=pl.col("age") % 2), KEYS, 5).warnings == ()
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_dates_become_ranges(as_text):
+    days = pl.Series("day", [datetime.date(2020, 1, 1) + datetime.timedelta(int(n)) for n in np.arange(40)])
+    release = sdc.anonymize((days.cast(pl.String) if as_text else days).to_frame(), ["day"], 10)
+    assert release.table["day"][0] == "[2020-01-01, 2020-01-10]"
+
+
+@pytest.mark.parametrize(
+    ("keys", "k", "roles", "message"),
+    [
+        (["height"], 3, {}, "no column 'height'"),
+        ([], 3, {}, "columns to work on"),
+        (KEYS, 1, {}, "at least 2"),
+        (KEYS, 601, {}, "only 600 people"),
+        (KEYS, 3, {"person": "age"}, "two roles"),
+    ],
+)
+def test_mistakes_are_named(keys, k, roles, message):
+    with pytest.raises(InputError, match=message):
+        sdc.anonymize(census(), keys, k, **roles)
+
+
+def test_a_misspelt_role_is_refused():
+    with pytest.raises(TypeError, match="persn"):
+        sdc.anonymize(panel(), KEYS, 3, persn="who")
