@@ -89,4 +89,6 @@ def command(
         result.guarantee(),
         result.caution(),
     ]
+    if not options["person"]:
+        lines.append("No --person was given, so nobody was taken to be counted twice.")
     click.echo("\n".join(lines), err=not out.is_file())

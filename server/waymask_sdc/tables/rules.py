@@ -1,7 +1,7 @@
 """Which cells are sensitive, and how wide a range of doubt each needs.
 
-The dominance and p% rules, and their ranges, are those of Hundepool et al., Statistical Disclosure
-Control, 2012. All rules look at people: one person's rows in a cell are one contribution.
+A cell's range is the rise in its value that would let it pass the rule. All rules look at people: one
+person's rows in a cell are one contribution.
 """
 
 from dataclasses import dataclass
