@@ -103,9 +103,9 @@ class Generated:
     def choose(self, guard: Guard, rng: np.random.Generator) -> None:
         person, places = resident(self.town, self.number), guard.places()
         settings = dict(person.choices)
-        positions = np.array([(place.lat, place.lon) for place in places], float).T
+        lat, lon = np.array([(place.lat, place.lon) for place in places], float).T
         for site in person.places if settings else ():
-            apart_m = distance_m(*positions, site.lat, site.lon)
+            apart_m = distance_m(lat, lon, site.lat, site.lon)
             if apart_m.min() < _SAME_PLACE_M:
                 place = places[apart_m.argmin()]
                 if place.name.startswith("Place") and site is not person.home:

@@ -16,13 +16,14 @@ _LEAST_SIDE_KM = 1.5
 """Of a square as large as a zone. Home is sent only in a zone of 2 km² or more."""
 _REACHES_KM = (40, 80, 160, 320, 640, 1280)
 _SAMPLES = 400
+_TIME_COVERED = 0.85
 
 
 def zones_around(records: Sequence[Fixes | Labels], epsilon: float) -> tuple[Zone, ...]:
     if fixes := [record for record in records if isinstance(record, Fixes)]:
         return _areas(fixes, min(max(zones_for(len(records), epsilon), _LEAST_ZONES), _MOST_ZONES))
     counts = Counter(label for record in records if isinstance(record, Labels) for label in record.label)
-    commonest = {}
+    commonest: dict[str, str] = {}
     for label, _ in counts.most_common():
         commonest.setdefault(" ".join(label.casefold().split()), label)
     commonest.pop("", None)
@@ -38,9 +39,10 @@ def _areas(records: Sequence[Fixes], zones: int) -> tuple[Zone, ...]:
     apart_km = distance_m(lat[probes, None], lon[probes, None], lat[probes], lon[probes]) / 1000
     reach_km = next((km for km in _REACHES_KM if (apart_km < km).mean(1).max() >= 0.6), _REACHES_KM[0])
     centre = probes[np.exp(-apart_km / reach_km).sum(1).argmax()]
-    near = distance_m(lat, lon, lat[centre], lon[centre]) < 1000 * reach_km
+    away_km = distance_m(lat, lon, lat[centre], lon[centre]) / 1000
+    near = away_km <= np.quantile(away_km[away_km < reach_km], _TIME_COVERED)
     east_of_centre = (lon[near] - lon[centre] + 180) % 360 - 180
-    low, high = np.quantile([east_of_centre + lon[centre], lat[near]], [0.02, 0.98], axis=1)
+    low, high = np.quantile([east_of_centre + lon[centre], lat[near]], [0, 1], axis=1)
     degree_km = METRES_PER_DEGREE / 1000 * np.array([math.cos(math.radians(lat[centre])), 1])
     half = np.maximum(1.1 * (high - low), _LEAST_SIDE_KM * math.sqrt(zones) / degree_km) / 2
     (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half

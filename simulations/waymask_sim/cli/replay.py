@@ -42,7 +42,7 @@ def command(
     from waymask_sim.reports.replay import summary_lines, write_replay_report
 
     calendar, wishes = Calendar(tz, slot_minutes), Wishes.parse(hide, Settings(delta, check))
-    zones = zones_file and read_zones(zones_file)
+    zones = read_zones(zones_file) if zones_file else None
     _running.check_apart(traces, out)
     with staged(out, [REPORT, STUDY, PUBLICATION]) as draft:
         with _running.workers(jobs, dask) as executor:

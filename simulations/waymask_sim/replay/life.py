@@ -106,7 +106,9 @@ def zones_of(places: Sequence[Place], study: Study) -> NDArray[np.uint32]:
         public = {zone.id.casefold(): at for at, zone in enumerate(study.zones)}
         found = np.array([public.get(place.name.casefold(), -1) for place in places])
     else:
-        found = study.zones_at([place.lat for place in places], [place.lon for place in places])
+        found = study.zones_at(
+            *np.array([(place.lat, place.lon) for place in places], float).reshape(-1, 2).T
+        )
     ids = [place.id for place in places]
     zones = np.full(max(ids, default=0) + 1, GAP, np.uint32)
     zones[ids] = np.where(found < 0, GAP, found)

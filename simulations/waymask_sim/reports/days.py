@@ -80,8 +80,9 @@ def _interest(life: Life) -> list[tuple[bool, bool]]:
 
 def draw_day(fig: FigureBase, example: Example) -> None:
     ax = fig.subplots()
-    kind = "" if example.study.has_labels else "Zone "
-    sent = [(text and kind + text, colour) for text, colour in example.seen(example.day)]
+    sent = [
+        (f"Zone {text}" if len(text) == 1 else text, colour) for text, colour in example.seen(example.day)
+    ]
     _draw_rows(ax, example.study, [example.lived(example.day), sent], 3, inches=6.8)
     ax.set_yticks([0, 1], ["Where they\nwere", "What the\ncollector saw"], color=INK)
     seen = "a label that was sent" if example.study.has_labels else "one colour a zone"
@@ -108,8 +109,10 @@ def _draw_rows(ax: Axes, study: Study, rows: list[list[_Cell]], tick_hours: int,
             fits = 0.075 * len(text) < inches * length / slots
             if text and (fits or len(rows) <= 2 < 96 / slots):
                 text = text if fits else textwrap.fill(text[:20], 11)
-                style = {"color": "white" if colour == RED else INK, "rotation": 0 if fits else 90}
-                ax.text(start + length / 2, row, text, ha="center", va="center", fontsize=8, **style)
+                ink, turn = "white" if colour == RED else INK, 0 if fits else 90
+                ax.text(
+                    start + length / 2, row, text, ha="center", va="center", size=8, color=ink, rotation=turn
+                )
             start += length
     ticks = range(0, slots + 1, max(tick_hours * slots // 24, 1))
     ax.set_xticks(ticks, map(study.calendar.clock_of, ticks), fontsize=8.5)

@@ -48,9 +48,8 @@ def _draw_flows(ax: Axes, study: Study, weights: np.ndarray, colour: str) -> Non
         start, end, weight = centres[origin], centres[destination], weights[origin, destination]
         bend = np.array([start, (start + end) / 2 + 0.13j * (end - start), end])
         curve = Path(np.c_[bend.real, bend.imag], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
-        ax.add_patch(
-            PathPatch(curve, fill=False, color=colour, lw=_WIDEST_PT * weight, alpha=0.3 + 0.6 * weight)
-        )
+        style = {"linewidth": _WIDEST_PT * weight, "alpha": 0.3 + 0.6 * weight}
+        ax.add_patch(PathPatch(curve, fill=False, color=colour, **style))
     if len(centres) <= _MOST_NAMES:
         for centre, name in zip(centres, zone_names(study), strict=True):
             shape = "circle,pad=0.2" if len(name) == 1 else "round,pad=0.2"

@@ -1,0 +1,112 @@
+"""From everyone's trials to the figures of one defence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from waymask import Study
+from waymask_server.publication import PublicationSettings, draw_publication, read_flows
+from waymask_server.trips import EventBlock
+from waymask_sim.compare.trial import Trial
+from waymask_sim.flows import Stages, block_of, total_variation
+
+FULL_STUDY = 2000
+"""The noise is also measured with each person copied until there are this many."""
+_ROUNDING = 1e-6
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Attack:
+    """One attacker against one defence. For each person: its gains on true secrets, and on false ones."""
+
+    delta: float
+    on_visits: list[np.ndarray]
+    elsewhere: list[np.ndarray]
+
+    @classmethod
+    def of(cls, delta: float, gains: Sequence[np.ndarray], visited: Sequence[np.ndarray]) -> "Attack":
+        pairs = [(gain, true, ~np.isnan(gain)) for gain, true in zip(gains, visited, strict=True)]
+        on_visits = [gain[known & true] for gain, true, known in pairs]
+        return cls(delta, on_visits, [gain[known & ~true] for gain, true, known in pairs])
+
+    @cached_property
+    def gains(self) -> np.ndarray:
+        return np.concatenate([[], *self.on_visits])
+
+    @property
+    def mean_gain(self) -> float:
+        return _mean(self.gains)
+
+    @property
+    def breaches(self) -> float:
+        """The share of true secrets on which it gains more than δ."""
+        return _mean(self.gains > self.delta + _ROUNDING)
+
+    @property
+    def false_alarms(self) -> float:
+        return _mean(np.concatenate([[], *self.elsewhere]) > self.delta + _ROUNDING)
+
+    def resampled(self) -> np.ndarray:
+        """`breaches` in bootstrap samples of the people. Attacks on the same people get the same samples."""
+        counts = [((gains > self.delta + _ROUNDING).sum(), len(gains)) for gains in self.on_visits]
+        drawn = np.random.default_rng(0).integers(len(counts), size=(_RESAMPLES, len(counts)))
+        breaches, secrets = np.array(counts)[drawn].sum(1).T
+        return breaches[secrets > 0] / secrets[secrets > 0]
+
+
+@dataclass(frozen=True)
+class Score:
+    """`noise_errors` are for the people that there are, and for `FULL_STUDY`."""
+
+    sent: float
+    trips_kept: float
+    stages: Stages
+    noise_errors: tuple[float, float]
+    attacks: dict[str, Attack]
+
+    def breaches(self, attacker: str) -> float:
+        return self.attacks[attacker].breaches if attacker in self.attacks else np.nan
+
+    @property
+    def worst(self) -> float:
+        """The most breaches by any attacker whose secret is a visit."""
+        return float(
+            np.fmax.reduce([np.nan, *(self.breaches(name) for name in self.attacks if name != "relearning")])
+        )
+
+
+def blocks_of(trials: Sequence[Trial], defence: str) -> tuple[EventBlock, EventBlock]:
+    """The true zones, and those sent."""
+    days = [trial.first_day for trial in trials]
+    sent = [trial.results[defence].zones for trial in trials]
+    return block_of(days, [trial.true for trial in trials]), block_of(days, sent)
+
+
+def score(trials: Sequence[Trial], defence: str, study: Study, delta: float) -> Score:
+    results = [trial.results[defence] for trial in trials]
+    true, sent = blocks_of(trials, defence)
+    stages = Stages.of(study, true, sent)
+    few, full = (_noise_error(study, sent, stages, copies) for copies in (1, -(-FULL_STUDY // len(trials))))
+    visited = [trial.visited for trial in trials]
+    attacks = {
+        name: Attack.of(delta, [result.gains.get(name, np.zeros(0)) for result in results], visited)
+        for name in {name for result in results for name in result.gains}
+    }
+    shown, kept = (
+        np.concatenate([getattr(result, name) for result in results]) for name in ("shown", "kept")
+    )
+    return Score(_mean(shown), _mean(kept), stages, (few, full), attacks)
+
+
+def _noise_error(study: Study, sent: EventBlock, stages: Stages, copies: int) -> float:
+    person = (sent.person + (sent.person[-1] + 1) * np.arange(copies)[:, None]).ravel()
+    block = EventBlock(person, np.tile(sent.day, copies), np.tile(sent.zones, (copies, 1)))
+    files = draw_publication([block], study, 0, study.epsilon, 0.0, PublicationSettings()).files
+    return total_variation(stages.capped, read_flows(files, study).matrix(len(study.zones)))
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan
