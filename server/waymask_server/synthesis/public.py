@@ -20,15 +20,23 @@ _LAT, _LON = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 def positions(
     frame: pl.DataFrame, column: str, names: Sequence[str], path: Path, kind: str = "zones"
 ) -> np.ndarray:
-    """Where each of a column's values is among `names`."""
-    found = frame[column].cast(pl.Enum(names), strict=False).to_physical()
+    """Where each of a column's values is among `names`. Letter case counts only where it tells two apart."""
+    values = frame[column]
+    found = values.cast(pl.Enum(names), strict=False).to_physical()
     if found.null_count():
-        index = found.is_null().arg_true()[0]
-        value = frame[column][index]
+        known = pl.DataFrame({"name": _folded(pl.Series(names))}).with_row_index().unique("name", keep="none")
+        loosely = _folded(values).replace_strict(known["name"], known["index"], default=None)
+        found = found.cast(pl.Int64).fill_null(loosely.cast(pl.Int64))
+    if found.null_count():
+        value = values[index := found.is_null().arg_true()[0]]
         cause = f"{column} is empty" if value is None else f"{column} {value!r} is not one of the {kind}"
         alike = [name for name in names if value and name.lstrip("0").lower() == value.lstrip("0").lower()]
         raise InputError(f"{cause}; is it {alike[0]!r}?" if alike else cause, path, row_of(path, index))
     return found.to_numpy().astype(np.int64)
+
+
+def _folded(text: pl.Series) -> pl.Series:
+    return text.str.normalize("NFKC").str.to_lowercase()
 
 
 def read_zone_table(path: Path) -> tuple[list[str], Geography]:
@@ -38,7 +46,7 @@ def read_zone_table(path: Path) -> tuple[list[str], Geography]:
 
         zones = read_zones(path)
         return [zone.id for zone in zones], Geography.of(zones, loops=True)
-    frame = read_table(path, ["id"], optional=[*_LAT, *_LON], text=["id"], keep_totals=True)
+    frame = read_table(path, ["id"], optional=[*_LAT, *_LON], text=["id"])
     if not 1 <= len(frame) <= MAX_ZONES:
         raise InputError(f"there must be 1 to {MAX_ZONES:,} zones, not {len(frame):,}", path)
     wrong = frame["id"].is_null() | ~frame["id"].is_first_distinct()

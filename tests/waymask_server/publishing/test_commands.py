@@ -34,6 +34,13 @@ def test_counts_come_back_in_the_same_form(run, tmp_path):
     assert (tmp_path / "out.csv").read_text() == COUNTS
 
 
+def test_letter_case_matters_only_where_it_tells_zones_apart(run):
+    zones = "id\nCafé\nab\nAB\n"
+    run("origin,destination,count\nCAFE\u0301,AB,50\n", zones=zones)
+    assert written().rows() == [("Café", "AB", 50)]
+    assert "'Ab' is not one of the zones" in run("origin,destination,count\nAb,AB,50\n", zones=zones).output
+
+
 def test_two_runs_differ(run):
     outputs = set()
     for _ in range(3):

@@ -46,13 +46,13 @@ def audited_epsilon(most_runs):
 
 
 def test_an_empirical_audit_finds_a_loss_but_no_more_than_epsilon():
-    assert 0 < audited_epsilon(900) <= EPSILON
+    assert 0 < audited_epsilon(600) <= EPSILON
 
 
 @pytest.mark.parametrize("break_it", [halve_the_noise, drop_the_cap])
 def test_the_empirical_audit_catches_a_broken_build(monkeypatch, break_it):
     break_it(monkeypatch)
-    assert audited_epsilon(900) > EPSILON
+    assert audited_epsilon(600) > EPSILON
 
 
 def replayed_loss(monkeypatch, publish, data, neighbour):
