@@ -106,7 +106,7 @@ function explore(zones, published) {
     [trips, total] = [zones.map(() => 0), sum(all) || 1];
     for (const flow of flows) for (const zone of [flow.origin, flow.destination]) trips[zone] += flow.count;
 
-    const drawn = flows.slice(0, MOST_ARROWS);
+    const drawn = flows.filter((flow) => flow.low !== 0).slice(0, MOST_ARROWS);
     map.show(trips, picked, drawn);
     listFlows(flows.slice(0, MOST_LISTED), total, zones, map);
     if (byId("lengths")) chartLengths(flows, km, bins);
@@ -114,10 +114,10 @@ function explore(zones, published) {
     const whole = byId("period")?.value ? "all trips at this time" : "all trips";
     const where = picked !== null && `${direction === "both" ? "from or to" : direction} ${zones[picked].id}`;
     byId("selection").textContent = where ? `${percent(sum(flows) / total)} of ${whole} go ${where}.` : `As shares of ${whole}.`;
-    byId("legend").textContent = flows.length
+    byId("legend").textContent = drawn.length
       ? `Arrows show ${drawn.length} of ${flows.length.toLocaleString("en")} flows, with ${percent(sum(drawn) / sum(flows))} of ` +
         "the selected trips. Wider arrows and darker shades mean more trips. Pick a place on the map to see its own flows."
-      : "No trips were published for this selection.";
+      : "No single flow in this selection stands out from the noise, so none is drawn. Darker shades mean more trips.";
   }
 
   const options = document.createDocumentFragment();
