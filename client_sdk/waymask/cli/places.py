@@ -1,12 +1,14 @@
 """`waymask places`"""
 
 import json
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 import click
 
 from waymask import Place
 from waymask.cli._device import counted, folder_option, opened
+from waymask.study import time_zone
 
 
 @click.command()
@@ -15,17 +17,18 @@ from waymask.cli._device import counted, folder_option, opened
 def command(as_json: bool, folder: Path) -> None:
     """List your places, those where you spend most time first."""
     with opened(folder) as guard:
-        places = guard.places()
+        places, stays, zone = guard.places(), guard.stays(), time_zone(guard.calendar.tz)
     if as_json:
         rows = [{**vars(place), "window": place.window and str(place.window)} for place in places]
         click.echo(json.dumps(rows, indent=1, ensure_ascii=False))
         return
-    table = [("no.", "name", "days", "hours", "position", "setting"), *map(_row, places)]
+    table: list[tuple[str, ...]] = [("no.", "name", "days", "hours", "last stay", "position", "setting")]
+    table += [_row(place, stays[place.id], zone) for place in places]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         click.echo(
             "  ".join(
-                f"{cell:{side}{width}}" for cell, side, width in zip(row, "><>><<", widths, strict=True)
+                f"{cell:{side}{width}}" for cell, side, width in zip(row, "><>><<<", widths, strict=True)
             ).rstrip()
         )
     if new := sum(not place.reviewed for place in places):
@@ -35,7 +38,8 @@ def command(as_json: bool, folder: Path) -> None:
         )
 
 
-def _row(place: Place) -> tuple[str, ...]:
+def _row(place: Place, stays: list[tuple[float, float]], zone: tzinfo) -> tuple[str, ...]:
+    last_stay = f"{datetime.fromtimestamp(stays[-1][0], zone):%a %Y-%m-%d %H:%M}" if stays else ""
     position = "" if place.is_label else f"{place.lat:.5f},{place.lon:.5f} ±{place.radius_m:.0f} m"
     notes = [
         place.setting if place.reviewed else "new",
@@ -47,6 +51,7 @@ def _row(place: Place) -> tuple[str, ...]:
         place.name,
         str(place.visits),
         f"{place.hours:.0f}",
+        last_stay,
         position,
         ", ".join(filter(None, notes)),
     )

@@ -105,6 +105,11 @@ class Guard(AbstractContextManager["Guard"]):
     def place(self, place: PlaceKey) -> Place:
         return _choices.find(self.places(), place)
 
+    def stays(self) -> dict[int, list[tuple[float, float]]]:
+        """By place id, when each stay in the stored history began and ended, in whole slots, oldest first."""
+        with self._store.transaction() as store:
+            return _views.stays(store)
+
     def review(self, *places: PlaceKey) -> None:
         """The person has seen these places (if none is named: all found so far), so they may be released."""
         with self._store.transaction() as store:

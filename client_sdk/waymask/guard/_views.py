@@ -11,6 +11,7 @@ from waymask.guard._membership import Membership, account_of, leavers, membershi
 from waymask.guard._releasing import leaving, zones_of
 from waymask.guard._state import NEEDED_DAYS, Marks, paused
 from waymask.guard._store import Store
+from waymask.places.labelling import locate
 from waymask.places.place import hidden_ids
 from waymask.study import time_zone
 from waymask.wire import unpack_zones
@@ -84,6 +85,20 @@ def _waiting_reason(store: Store, now: float) -> str | None:
     if marks.tossed > current + 1 or start > current + 2 * slots:
         return f"The clock was put back. Nothing is decided twice, so sharing goes on from {when}."
     return f"Sharing starts on {when}: a new model or setting always begins with a new day."
+
+
+def stays(store: Store) -> dict[int, list[tuple[float, float]]]:
+    """By place id, the runs of slots that are at the place or hold a reading there."""
+    days, places, readings = store.days(), store.places(), store.readings()
+    starts, ends = spans(store, days)
+    slots, located = labelled_days(store, days, places).place, locate(readings, places)
+    slot_of_reading = np.searchsorted(starts, readings["time"], side="right") - 1
+    runs = {}
+    for place in places:
+        there = np.union1d(np.flatnonzero(slots == place.id), slot_of_reading[located == place.id])
+        first, last = np.setdiff1d(starts[there], ends[there]), np.setdiff1d(ends[there], starts[there])
+        runs[place.id] = list(zip(first.tolist(), last.tolist(), strict=True))
+    return runs
 
 
 def timeline(store: Store, day: date, now: float) -> list[Slot]:

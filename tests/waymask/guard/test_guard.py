@@ -303,6 +303,20 @@ def test_a_removed_place_comes_back_as_new_only_if_it_was_visited():
     assert len(guard.places()) == 5 and not spot(guard, "clinic").reviewed
 
 
+def test_stays_are_runs_of_slots_and_include_brief_visits():
+    guard, clock = ready(hide=())
+    never = guard.add_place("never", 53, 13)
+    clock.now = at(3)
+    for hour in (9.5, 10.5, 11.5, 12.4):
+        guard.add_fix(at(2, hour), *SPOTS["work"])
+    guard.add_fix(at(2, 12.5), *SPOTS["gym"])
+    guard.add_fix(at(2, 12.51), 50, 10)
+    stays = guard.stays()
+    assert stays[spot(guard, "work").id][-1] == (at(2, 9), at(2, 13))
+    assert stays[spot(guard, "gym").id][-1] == (at(2, 12), at(2, 13))
+    assert stays[never.id] == [] and Guard(None).stays() == {}
+
+
 def test_a_name_that_two_places_have_hides_neither():
     guard, clock = ready(hide=())
     guard.rename("Home", "Place 6")
