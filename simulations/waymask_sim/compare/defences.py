@@ -4,6 +4,7 @@ Each gives what a study would collect, and what an attacker sees. The attacker s
 more than the zones that a collector gets. Shapes are those of `case`.
 """
 
+import hashlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from functools import partial
 import numpy as np
 
 from waymask.checks import Policy
+from waymask.checks.packing import pack
 from waymask.study.zones import METRES_PER_DEGREE, distance_m
 from waymask_server.trips import GAP
 from waymask_sim.compare.case import Case, model_of
@@ -97,6 +99,7 @@ def _check(check: str, case: Case) -> Masked:
     phone = case.phone(check)
     with phone.guard as guard:
         model = model_of(guard)
+        _remember_chances(model.policy)
         phone.live_until(case.first_day + timedelta(case.days))
         before = guard.calendar.number(case.first_day) - 1
         places, zoned = guard.releases(before), guard.releases(before, case.study)
@@ -110,6 +113,19 @@ def _check(check: str, case: Case) -> Masked:
         likelihood = np.where(shown[:, None], chances * named, 1 - chances)
     suspicion = np.outer(~shown, np.ones(len(case.hidden_ids)))
     return Masked(shown, zones, suspicion, likelihood, model.policy, output)
+
+
+def _remember_chances(policy: Policy) -> None:
+    """The attacker works out the same chances as the Guard, from the same view. They are most of the cost."""
+    solve, solved = policy.chances, {}
+
+    def chances(view: object, time: int, blank: bool = False) -> np.ndarray:
+        key = hashlib.blake2b(pack({"call": [view, time, blank]})).digest()
+        if key not in solved:
+            solved[key] = solve(view, time, blank)
+        return solved[key]
+
+    policy.chances = chances  # type: ignore[method-assign]
 
 
 DEFENCES = {

@@ -9,6 +9,7 @@ import numpy as np
 from waymask import Study
 from waymask_server.publication import PublicationSettings, draw_publication, read_flows
 from waymask_server.trips import EventBlock
+from waymask_sim.compare.attackers import OF_SLOTS
 from waymask_sim.compare.trial import Trial
 from waymask_sim.flows import Stages, block_of, total_variation
 
@@ -72,10 +73,8 @@ class Score:
 
     @property
     def worst(self) -> float:
-        """The most breaches by any attacker whose secret is a visit."""
-        return float(
-            np.fmax.reduce([np.nan, *(self.breaches(name) for name in self.attacks if name != "relearning")])
-        )
+        """The most breaches by any attacker whose secret is a visit in one slot."""
+        return float(np.fmax.reduce([self.breaches(name) for name in OF_SLOTS]))
 
 
 def blocks_of(trials: Sequence[Trial], defence: str) -> tuple[EventBlock, EventBlock]:
@@ -90,9 +89,12 @@ def score(trials: Sequence[Trial], defence: str, study: Study, delta: float) -> 
     true, sent = blocks_of(trials, defence)
     stages = Stages.of(study, true, sent)
     few, full = (_noise_error(study, sent, stages, copies) for copies in (1, -(-FULL_STUDY // len(trials))))
-    visited = [trial.visited for trial in trials]
     attacks = {
-        name: Attack.of(delta, [result.gains.get(name, np.zeros(0)) for result in results], visited)
+        name: Attack.of(
+            delta,
+            [result.gains.get(name, np.zeros(0)) for result in results],
+            [trial.truth(name) for trial in trials],
+        )
         for name in {name for result in results for name in result.gains}
     }
     shown, kept = (

@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from waymask import Study
+from waymask_sim.compare.attackers import OF_DAYS
 from waymask_sim.compare.case import Case, Variant
 from waymask_sim.compare.defences import DEFENCES, Masked
 from waymask_sim.people import Recorded
@@ -23,7 +24,7 @@ class Task:
 
 @dataclass
 class Result:
-    """Of one defence. Gains have one entry for each slot and hidden place."""
+    """Of one defence. Gains have one entry for each slot, or day, and hidden place."""
 
     shown: np.ndarray  # (S,)
     kept: np.ndarray  # (trips,)
@@ -40,6 +41,11 @@ class Trial:
     visited: np.ndarray  # (S * H,)
     results: dict[str, Result] = field(default_factory=dict)
     background: np.ndarray | None = None
+
+    def truth(self, attacker: str) -> np.ndarray:
+        """Whether each of its secrets is true."""
+        by_day = self.visited.reshape(*self.true.shape, len(self.visited) // self.true.size)
+        return by_day.any(1).ravel() if attacker in OF_DAYS else self.visited
 
     @property
     def week(self) -> np.ndarray:
@@ -60,6 +66,8 @@ def run_trial(task: Task, study: Study, seed: int) -> Trial:
             result.gains["better"] = (after - before).ravel()
             if task.thorough:
                 _attack_further(case, masked, trial, result)
+            if task.thorough and name in ("hybrid", "adaptive"):
+                result.gains |= bayes.whole_day_gains(case, masked)
     return trial
 
 

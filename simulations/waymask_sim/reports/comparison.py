@@ -9,7 +9,7 @@ import numpy as np
 from waymask_files.plots import figure
 from waymask_files.report import Notice, Paragraph, Plot, Section, Table, write_report
 from waymask_sim.compare import Comparison, Score
-from waymask_sim.compare.attackers import ATTACKERS
+from waymask_sim.compare.attackers import ATTACKERS, OF_DAYS
 from waymask_sim.compare.comparison import ATTACKED_DAYS, SWEPT_DAYS
 from waymask_sim.compare.defences import DEFENCES
 from waymask_sim.compare.scores import FULL_STUDY
@@ -19,6 +19,7 @@ from waymask_sim.reports.replay import notes_table
 from waymask_sim.reports.words import NOT_FOR_PUBLICATION, counted, decimal, people, percent
 
 _FEW_VISITS, _FEW_PEOPLE = 100, 10
+_TITLES = {name: title for name, (title, _) in ATTACKERS.items()} | OF_DAYS
 
 
 def write_comparison_report(path: Path, result: Comparison, more: Sequence[Section]) -> None:
@@ -81,8 +82,8 @@ def markdown(table: Table) -> list[str]:
 
 def cautions(result: Comparison) -> list[Notice]:
     texts = [
-        f"The attacker “{ATTACKERS[name][0]}” does better against the default than against MaskIt's hybrid."
-        for name in ATTACKERS
+        f"The attacker “{title}” does better against the default than against MaskIt's hybrid."
+        for name, title in _TITLES.items()
         if _excess(result, name)[0] > 0
     ]
     if result.visits < _FEW_VISITS or len(result.cohort.people) < _FEW_PEOPLE:
@@ -174,7 +175,7 @@ def _excess(result: Comparison, attacker: str) -> tuple[float, float]:
 
 def _default_and_hybrid(result: Comparison) -> Section:
     rows = []
-    for attacker, (title, _) in ATTACKERS.items():
+    for attacker, title in _TITLES.items():
         low, high = _excess(result, attacker)
         rates = (percent(result.scores[name].breaches(attacker)) for name in ("adaptive", "hybrid"))
         verdict = "worse" if low > 0 else "better" if high < 0 else "no clear difference"

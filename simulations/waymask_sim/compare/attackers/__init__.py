@@ -18,3 +18,7 @@ ATTACKERS = {
         "Compares the rate of gaps before and after a new model, to tell whether the days added held visits.",
     ),
 }
+OF_SLOTS = ("own", "better", "classifier", "weekly")
+"""Those whose secret is a visit in one slot."""
+OF_DAYS = {"own day": "Own chain, on the whole day", "better day": "Better chain, on the whole day"}
+"""Bayes' rule on whether a place is visited at all in a day."""

@@ -5,12 +5,13 @@ matrix for all steps, so a few slots at a time are unrolled into states (slot, c
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from hmmlearn.base import BaseHMM
 
 from waymask import Chain
-from waymask.checks.observer import posterior, prior
+from waymask.checks.observer import day_gains, posterior, prior
 from waymask_sim.compare.case import Case
 from waymask_sim.compare.defences import Masked
 
@@ -88,3 +89,12 @@ def better_beliefs(case: Case, masked: Masked) -> np.ndarray:
         for at, chain in enumerate(case.better_chains)
     ]
     return np.concatenate(parts, axis=1)
+
+
+def whole_day_gains(case: Case, masked: Masked) -> dict[str, np.ndarray]:
+    """Gains on "visited at all today", each of shape (days * H,). Only for the outputs of a check."""
+    if not masked.policy:
+        return {}
+    gains = partial(day_gains, masked.policy, masked.output, first_day=case.first_day)
+    weeks = [gains(chain)[7 * at : 7 * at + 7] for at, chain in enumerate(case.better_chains)]
+    return {"own day": gains().ravel(), "better day": np.concatenate(weeks).ravel()}
