@@ -83,11 +83,12 @@ class Job:
             *aligned([["", "Before", "After"], *figures.before_and_after(release)]),
             *aligned(figures.loss_figures(release).items()),
             f"\nNot covered by the check: {', '.join(release.unchanged) or 'no column'}.",
+            figures.counting(release.person),
             figures.NOT_PRIVATE,
         ]
         data = {
             name: getattr(release, name)
-            for name in ("method", "guarantee", "keys", "loss", "linked", "unchanged")
+            for name in ("method", "guarantee", "keys", "person", "loss", "linked", "unchanged")
         }
         data |= {
             "before": asdict(release.before),

@@ -34,9 +34,9 @@ def command(job: "Job", **options: Any) -> None:
     risk = measure_risk(job.read([options["sensitive"]]), **options, **job.roles)
     lines, data = (
         aligned(figures.class_figures(risk.sample).items()),
-        {"keys": risk.keys, **asdict(risk.sample)},
+        {"keys": risk.keys, "person": risk.person, **asdict(risk.sample)},
     )
     if risk.population:
         lines += aligned(figures.population_figures(risk.population).items())
         data |= asdict(risk.population)
-    job.finish(risk, lines, data, risk.warnings)
+    job.finish(risk, [*lines, "", figures.counting(risk.person)], data, risk.warnings)

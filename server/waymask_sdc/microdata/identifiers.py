@@ -67,7 +67,7 @@ def find_person(table: pl.DataFrame, others: Sequence[Column], keys: Sequence[Co
     """The column that shows people to have several rows; of several, the one that counts fewest people."""
     repeating = [column for column in others if column.values.count() < table[column.name].count()]
     named = [column for column in repeating if _named_for_people(table[column.name], column)]
-    found = named or [column for column in repeating if _acts_like_people(column, keys)]
+    found = named or [column for column in repeating if acts_like_people(column, keys)]
     return min(found, key=lambda column: column.size, default=None)
 
 
@@ -77,7 +77,7 @@ def _named_for_people(series: pl.Series, column: Column) -> bool:
     return _is_contact(series) and column.size <= 0.8 * series.count()  # more than namesakes
 
 
-def _acts_like_people(column: Column, keys: Sequence[Column]) -> bool:
+def acts_like_people(column: Column, keys: Sequence[Column]) -> bool:
     """Many values that repeat, each always with the same keys."""
     rows = len(column.codes)
     if len(keys) < 2 or not _FEWEST_PEOPLE_BY_VALUES <= column.size <= 0.8 * rows:

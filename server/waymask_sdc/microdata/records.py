@@ -3,6 +3,8 @@
 If people have several rows and no person column is named, one is looked for: k then counts people.
 """
 
+import itertools
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,6 +64,10 @@ class Records:
         return self.table[self.person.name] if self.person else None
 
     @property
+    def person_name(self) -> str | None:
+        return self.person.name if self.person else None
+
+    @property
     def headcount(self) -> int:
         return self.person.size if self.person else self.table.height
 
@@ -88,15 +94,21 @@ def resolve(table: pl.DataFrame, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(find_column(table.columns, name) for name in listed))
 
 
-def prepare(table: pl.DataFrame, keys: Sequence[str], roles: Roles, uses: Sequence[str] = ()) -> Records:
-    """`uses` are the columns beside the keys that the method needs, such as the sensitive one."""
+def check_table(table: pl.DataFrame) -> None:
     if not isinstance(table, pl.DataFrame):
         raise InputError("the table must be a polars DataFrame; see polars.from_pandas")
-    if unknown := set(roles) - set(Roles.__annotations__):
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if table.is_empty():
         raise InputError("the table has no rows")
-    table = table.with_columns(pl.selectors.float().fill_nan(None))
+    if patterns := [name for name in table.columns if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL)]:
+        raise InputError(f"the column name {patterns[0]!r} would be read as a pattern; rename it")
+
+
+def prepare(table: pl.DataFrame, keys: Sequence[str], roles: Roles, uses: Sequence[str] = ()) -> Records:
+    """`uses` are the columns beside the keys that the method needs, such as the sensitive one."""
+    if unknown := set(roles) - set(Roles.__annotations__):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_table(table)
+    table = table.with_columns(pl.selectors.float().fill_nan(None).replace(-0.0, 0.0))
     keys, uses = resolve(table, keys), resolve(table, uses)
     keep, drop = resolve(table, roles.get("keep", ())), resolve(table, roles.get("drop", ()))
     named = roles.get("person")
@@ -116,7 +128,7 @@ def prepare(table: pl.DataFrame, keys: Sequence[str], roles: Roles, uses: Sequen
     if person and table[person.name].null_count() > 1:
         notes.append(f"The rows with a blank {person.name!r} count as one person.")
     if person is None and named is None:
-        notes += _uncounted_ids(others, table.height)
+        notes += _uncounted_ids(others, coded, table.height)
     return Records(table, coded, others, person, keep, drop, notes)
 
 
@@ -132,12 +144,17 @@ def _check_roles(
         raise InputError(f"column {min(both)!r} is both kept and dropped")
 
 
-def _uncounted_ids(others: list[Column], rows: int) -> list[str]:
+def _uncounted_ids(others: list[Column], keys: list[Column], rows: int) -> list[str]:
+    """Warnings of what may be people after all: other ids, or a key that fixes all the others."""
+    suspects = [column for column in others + keys if identifiers.names_people(column.name)]
+    suspects += [column for column in others if identifiers.is_id(column.name)]
+    fixing = (key for key in keys if identifiers.acts_like_people(key, [k for k in keys if k is not key]))
+    suspects += itertools.islice(fixing, 1)
     return [
-        f"Each row counts as a person, but the ids in {column.name!r} repeat. "
+        f"Each row counts as a person, but the values of {column.name!r} repeat like ids. "
         f"If they stand for people, give --person {column.name}."
-        for column in others
-        if identifiers.is_id(column.name) and 2 < column.size < rows
+        for column in {column.name: column for column in suspects}.values()
+        if 2 < column.size < rows
     ]
 
 

@@ -8,13 +8,16 @@ import polars as pl
 from waymask.errors import InputError
 from waymask_sdc.microdata import identifiers
 from waymask_sdc.microdata.columns import Floats, as_numbers, numbers_of
-from waymask_sdc.microdata.records import Records, Roles, prepare, resolve
+from waymask_sdc.microdata.records import Records, Roles, check_table, prepare, resolve
+
+_LARGEST = 1e100
 
 
 def prepare_amounts(
     table: pl.DataFrame, columns: Sequence[str] | None, roles: Roles
 ) -> tuple[Records, Floats]:
     """The records, and their (rows, columns) of numbers. By default: every numeric column but ids."""
+    check_table(table)
     if columns is None:
         spared = resolve(table, [*roles.get("drop", ()), *roles.get("categorical", ())])
         spared += resolve(table, roles.get("person") or ())
@@ -25,10 +28,13 @@ def prepare_amounts(
         columns = [column.name for column in candidates if as_numbers(column) is not None]
         for column in candidates:
             _refuse_stray_text(column, columns)
-        if not columns and table.height:
+        if not columns:
             raise InputError("the table has no column of numbers")
     records = prepare(table, columns, roles)
-    return records, numbers_of(records.table, records.key_names)
+    values = numbers_of(records.table, records.key_names)
+    if np.nanmax(np.abs(values)) > _LARGEST:
+        raise InputError(f"numbers above {_LARGEST:g} cannot be standardised")
+    return records, values
 
 
 def _refuse_stray_text(column: pl.Series, numeric: list[str]) -> None:

@@ -53,7 +53,7 @@ def pram(
     tosses, codes = class_ids([key.codes, records.owners], table.height), {c.name: c.codes for c in context}
     proposed = _propose(key, chances, tosses, np.random.default_rng(rng))
     released = np.where(involved.forbid({**codes, key.name: proposed}), key.codes, proposed)
-    output = records.table.with_columns(key.values[released])
+    output = records.table.with_columns(records.table[key.name][first_rows(key.codes)[released]])
 
     first = first_rows(records.classes)
     stays = design.moves({name: column[first] for name, column in codes.items()}, len(first))[1]

@@ -12,7 +12,7 @@ import polars as pl
 from waymask.errors import InputError
 from waymask_files import find_column, replacing
 from waymask_sdc.microdata.columns import Column, Floats, Ints, Mask, class_ids, encode, first_rows
-from waymask_sdc.microdata.records import resolve
+from waymask_sdc.microdata.records import check_table, resolve
 from waymask_sdc.microdata.zeros import MOST_CELLS, Zeros, match_values
 
 _VERSION = 1
@@ -93,8 +93,7 @@ def checked_matrix(matrix: Floats, size: int) -> Floats:
 
 def estimate_distribution(table: pl.DataFrame, design: PramDesign, by: Sequence[str] = ()) -> pl.DataFrame:
     """The true counts behind a randomised column, by EM: `observed` and `estimated`, within each `by`."""
-    if table.is_empty():
-        raise InputError("the table has no rows")
+    check_table(table)
     if np.linalg.matrix_rank(design.matrix) < len(design.matrix):
         raise InputError("this matrix is singular: different distributions would look the same after it")
     by = resolve(table, by)

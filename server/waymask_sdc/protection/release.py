@@ -17,6 +17,7 @@ class Release:
     method: str
     guarantee: str  # what was checked on `table`
     keys: list[str]
+    person: str | None  # the column that k counts; None if it counts rows
     before: ClassRisk
     after: ClassRisk
     loss: Mapping[str, float]
@@ -69,6 +70,7 @@ def release(
         method=outcome.method,
         guarantee=outcome.guarantee,
         keys=records.key_names,
+        person=records.person_name,
         before=before or risk_of(records.table, records),
         after=after or risk_of(outcome.table, records),
         loss=outcome.loss,
@@ -93,7 +95,7 @@ def _leaks(records: Records, released: list[str]) -> list[str]:
     notes, rows = [], records.table.height
     for column in (column for column in records.others if column.name in released):
         given_away = [key.name for key in records.keys if key.size > 1 and identifiers.fixes(column, key)]
-        if records.person and column.name == records.person.name and records.people is not None:
+        if column.name == records.person_name and records.people is not None:
             notes.append(
                 f"{column.name!r} ties each person's rows together, and together they may be unique."
             )

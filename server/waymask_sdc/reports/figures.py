@@ -49,6 +49,12 @@ def worded(frame: pl.DataFrame) -> tuple[list[str], list[list[str]]]:
     return list(map(label, frame.columns)), rows
 
 
+def counting(person: str | None) -> str:
+    if person is None:
+        return "Each row counts as one person. If people have several rows, give --person."
+    return f"People are counted by {person}."
+
+
 def class_figures(risk: ClassRisk) -> dict[str, str]:
     figures = {
         "Rows": f"{risk.rows:,}",

@@ -36,7 +36,7 @@ def _release_page(release: Release) -> Page:
         risk.append(_sizes_plot({"Before": release.before, "After": release.after}))
     loss = [_table(frame, caption) for caption, frame in release.details.items()]
     columns = [
-        Paragraph(f"Keys: {', '.join(release.keys)}."),
+        Paragraph(f"Keys: {', '.join(release.keys)}. {figures.counting(release.person)}"),
         Paragraph(
             f"Also released, and not covered by the check: {', '.join(release.unchanged) or 'nothing'}."
         ),
@@ -57,6 +57,7 @@ def _risk_page(risk: TableRisk) -> Page:
     )
     table: list[Block] = [
         Paragraph(f"A class is the rows that agree on {', '.join(risk.keys)}."),
+        Paragraph(figures.counting(risk.person)),
         *(Notice(warning, "warning") for warning in risk.warnings),
         _key_figures(figures.class_figures(risk.sample)),
         _sizes_plot({"": risk.sample}),
@@ -78,7 +79,7 @@ def _population_section(risk: PopulationRisk) -> Section:
                 f"{risk.population:,}. The interval allows for sampling error, and for the gap to the "
                 "nonparametric estimate."
             ),
-            _key_figures(figures.population_figures(risk)),
+            Table(["", "Estimate"], list(figures.population_figures(risk).items())),
             _table(
                 pl.DataFrame(risk.models), "The models, best first. Likelihoods are given the sample size."
             ),

@@ -1,6 +1,6 @@
 """k, l, t and the size indices of a table, from its values alone.
 
-This is also the check on every protected table, so it shares no code with the methods that protect.
+This is also the check on every protected table, so it groups and measures in its own way, not the methods'.
 """
 
 import math
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from waymask_sdc.microdata.columns import as_numbers
+from waymask_sdc.microdata.columns import encode
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,10 @@ def class_risk(
     indices = dict(sizes["size"].value_counts().sort("size").iter_rows())
     attribute = None
     if sensitive is not None:
-        numbers = as_numbers(table[sensitive]) if ordered else None
+        column = encode(table[sensitive], categorical=not ordered)
+        numbers = (
+            None if column.numbers is None else pl.Series(column.numbers[column.codes], nan_to_null=True)
+        )
         frame = frame.with_columns(value=table[sensitive] if numbers is None else numbers)
         attribute = _attribute_risk(frame, sensitive, recursive_l, numbers is not None)
     return ClassRisk(

@@ -17,6 +17,7 @@ from waymask_sdc.risk.population import PopulationRisk, estimate_population
 @dataclass(frozen=True)
 class TableRisk:
     keys: list[str]
+    person: str | None  # the column that k counts; None if it counts rows
     sample: ClassRisk
     population: PopulationRisk | None
     warnings: tuple[str, ...]
@@ -48,7 +49,7 @@ def measure_risk(
         notes.append(f"These columns seem to name people outright, whatever k is: {', '.join(direct)}.")
     if population is not None:
         estimate = _estimate(records, sample, population, cells, model, notes)
-    return TableRisk(records.key_names, sample, estimate, announce(notes))
+    return TableRisk(records.key_names, records.person_name, sample, estimate, announce(notes))
 
 
 def _estimate(

@@ -58,6 +58,11 @@ def test_ids_that_repeat_are_never_passed_in_silence():
     assert any("--person van_id" in warning for warning in sdc.measure_risk(table, KEYS).warnings)
 
 
+def test_a_numeric_id_among_the_amounts_is_pointed_out():
+    release = sdc.microaggregate(panel().with_columns(pl.col("income") // 5000), 3, method="mdav")
+    assert any("--person who" in warning for warning in release.warnings)
+
+
 def test_a_column_that_gives_a_key_away_is_pointed_out():
     release = sdc.anonymize(census().with_columns(born=2020 - pl.col("age")), KEYS, 5)
     assert any("'born'" in warning and "true age" in warning for warning in release.warnings)

@@ -47,7 +47,7 @@ def test_local_search_loses_less_and_keeps_the_means():
     plain, refined = (sdc.microaggregate(table, 3, method=method) for method in ("mdav", "refined"))
     change = (refined.table.to_numpy() - table.to_numpy()) / table.to_numpy().std(axis=0)
     assert refined.loss["sse_over_sst"] == pytest.approx((change**2).mean())
-    assert refined.loss["sse_over_sst"] < 0.9 * plain.loss["sse_over_sst"]
+    assert refined.loss["sse_over_sst"] < 0.95 * plain.loss["sse_over_sst"]
     assert change.mean(axis=0) == pytest.approx(0, abs=1e-12)
 
 

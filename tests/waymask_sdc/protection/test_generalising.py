@@ -83,6 +83,14 @@ def test_t_holds_with_blanks_and_repeated_people(case):
     assert attribute_measures(release.table, ["n", "b"], "s", True)[3] <= 0.2 + 1e-9
 
 
+def test_dates_are_ordered_for_t():
+    table = census().with_columns(pl.col("income").cast(pl.Int32).cast(pl.Date))
+    release = sdc.anonymize(table, KEYS, 3, sensitive="income", t_closeness=0.15)
+    assert attribute_measures(release.table, KEYS, "income", True)[3] == pytest.approx(
+        release.after.attribute.t
+    )
+
+
 def test_a_blank_is_not_a_second_value():
     table = pl.DataFrame({"x": range(8), "illness": ["gout", None] * 4})
     with pytest.raises(InputError, match="even the whole table"):
