@@ -19,6 +19,7 @@ from waymask_sdc.tables.proofs import Proofs, unanswered, verify
 from waymask_sdc.tables.solver import TOLERANCE
 
 LEARNING_WORK = 25_000_000
+COMPLETING_WORK = 200_000_000
 PRUNING_WORK = 150_000_000
 
 
@@ -73,6 +74,7 @@ class _Search:
 
         for done, demand in enumerate(self.demands):
             self.progress(done, 2 * len(self.demands))
+            self.finder.thorough &= self.finder.work < COMPLETING_WORK
             if not self._prove(demand, find):
                 raise WaymaskError("the solver found no way to protect a cell")
 
