@@ -87,8 +87,9 @@ def keep_up(folder: StudyFolder, now_s: float) -> Iterator[str]:
             yield f"Deleted the events of epoch {epoch}."
         due = due_epochs(folder, ledger.store, now_s)
     for epoch in due:
-        cost = publish_epoch(folder, epoch, now_s, early=True).entry.cost
-        yield f"Published epoch {epoch} at ε = {cost.epsilon:g}."
+        entry = publish_epoch(folder, epoch, now_s, early=True).entry
+        if entry.time_s == now_s:  # else another publisher came first
+            yield f"Published epoch {epoch} at ε = {entry.cost.epsilon:g}."
 
 
 def epochs_to_publish(folder: StudyFolder, now_s: float, early: bool) -> list[int]:
