@@ -17,7 +17,7 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_NUMBER = r"^-?((0|[1-9]\d{0,14})(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?$"
+_NUMBER = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?$"
 _ISO_TIME = r"^\d{4}-\d\d-\d\d($|[T ]\d\d:\d\d:\d\d)"
 
 
@@ -53,6 +53,14 @@ def as_numbers(series: pl.Series) -> pl.Series | None:
 
 def _written_as_number(text: pl.Series) -> pl.Series:
     return text.str.contains(_NUMBER)
+
+
+def stray_text(series: pl.Series) -> str | None:
+    """A word, such as `?`, that keeps a column of amounts from counting as numbers."""
+    if series.dtype != pl.String or series.str.contains("^0[0-9]").any():
+        return None
+    stray = series.filter(~series.str.contains(r"^\W{0,2}[0-9][0-9.,' ]*(e-?[0-9]+)?\W{0,2}$"))
+    return stray[0] if 0 < len(stray) < series.count() / 2 and stray.n_unique() <= 3 else None
 
 
 def numbers_of(table: pl.DataFrame, names: Sequence[str]) -> Floats:

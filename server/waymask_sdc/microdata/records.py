@@ -17,7 +17,7 @@ import polars as pl
 from waymask.errors import InputError
 from waymask_files import find_column
 from waymask_sdc.microdata import identifiers
-from waymask_sdc.microdata.columns import Column, Ints, class_ids, encode, encode_all
+from waymask_sdc.microdata.columns import Column, Ints, class_ids, encode, encode_all, stray_text
 
 MOST_KEYS = 500
 
@@ -119,7 +119,11 @@ def prepare(table: pl.DataFrame, keys: Sequence[str], roles: Roles, uses: Sequen
         pl.selectors.string(include_categorical=True) | pl.selectors.numeric() | pl.selectors.binary()
     )
     others = [encode(column, categorical=True) for column in plain if column.name not in (*keys, *uses)]
-    notes = []
+    notes = [
+        f"Column {key.name!r} is taken as categories, not as numbers, because it holds {word!r}."
+        for key in coded
+        if key.numbers is None and (word := stray_text(key.values))
+    ]
     if named is None and (person := identifiers.find_person(table, others, coded)):
         notes.append(
             f"Column {person.name!r} looks like {person.size:,} people with several rows, so k counts those. "

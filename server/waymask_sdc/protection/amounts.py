@@ -7,10 +7,11 @@ import polars as pl
 
 from waymask.errors import InputError
 from waymask_sdc.microdata import identifiers
-from waymask_sdc.microdata.columns import Floats, as_numbers, numbers_of
+from waymask_sdc.microdata.columns import Floats, as_numbers, numbers_of, stray_text
 from waymask_sdc.microdata.records import Records, Roles, check_table, prepare, resolve
 
 _LARGEST = 1e100
+_FORMATTED = r"^-?\p{Sc}? ?[0-9]+([.,'][0-9]{3})*([.,][0-9]{1,2})? ?[%\p{Sc}]?$"
 
 
 def prepare_amounts(
@@ -27,7 +28,8 @@ def prepare_amounts(
         candidates = [column for column in table if column.name not in spared]
         columns = [column.name for column in candidates if as_numbers(column) is not None]
         for column in candidates:
-            _refuse_stray_text(column, columns)
+            if column.dtype == pl.String and column.name not in columns:
+                _refuse_amounts_as_text(column)
         if not columns:
             raise InputError("the table has no column of numbers")
     records = prepare(table, columns, roles)
@@ -37,14 +39,15 @@ def prepare_amounts(
     return records, values
 
 
-def _refuse_stray_text(column: pl.Series, numeric: list[str]) -> None:
-    """A column of amounts with one `n/a` in it must not slip through as text, unprotected."""
-    if column.dtype != pl.String or column.name in numeric:
-        return
-    stray = column.filter(~column.str.contains(r"^\W{0,2}\d[\d.,' ]*\W{0,2}$"))
-    if 0 < len(stray) < column.count() / 2 and stray.n_unique() <= 3:
+def _refuse_amounts_as_text(column: pl.Series) -> None:
+    """Amounts that cannot be read as numbers would otherwise be released as they are."""
+    word = stray_text(column)
+    if column.str.contains(_FORMATTED).all() and not column.str.contains("^0[0-9]").any():
+        word = next(iter(column.filter(column.str.contains("[^0-9]"))), None)
+    if word:
         raise InputError(
-            f"column {column.name!r} holds numbers and {stray[0]!r}; blank those, or give --columns"
+            f"column {column.name!r} holds numbers, but record {(column == word).arg_true()[0] + 1} has "
+            f"{word!r}; write plain numbers or blanks, or name the columns with --columns"
         )
 
 

@@ -10,6 +10,8 @@ from waymask_sdc.microdata import identifiers
 from waymask_sdc.microdata.records import Records, announce
 from waymask_sdc.risk.classes import ClassRisk, class_risk
 
+_PSEUDONYMS = ("person", "pseudonym")  # as in the collector's exports, which they would link to
+
 
 @dataclass(frozen=True)
 class Release:
@@ -86,7 +88,7 @@ def _identifying(records: Records) -> list[str]:
     names = [records.person.name] if records.person else []
     for column in records.others:
         ties_rows = records.people is not None and identifiers.names_people(column.name) and column.size > 2
-        if ties_rows or identifiers.is_direct(records.table[column.name]):
+        if ties_rows or column.name in _PSEUDONYMS or identifiers.is_direct(records.table[column.name]):
             names.append(column.name)
     return [name for name in dict.fromkeys(names) if name not in records.keep + records.drop]
 

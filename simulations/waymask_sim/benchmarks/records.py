@@ -93,18 +93,22 @@ def measure(scale: float, folder: Path) -> Iterator[Figure]:
     table.write_csv(folder / "census.csv")
     trips.write_csv(folder / "visits.csv")
     for work, (call, line) in _work(table, trips).items():
-        with warnings.catch_warnings(action="ignore", category=sdc.DisclosureWarning):
-            started, result = time.perf_counter(), call()
-        losses = loss_figures(result).items() if isinstance(result, sdc.Release) else ()
-        yield Figure(
-            work, "Python", size, time.perf_counter() - started, note=" ".join(next(iter(losses), ()))
-        )
+        if scale <= 1:  # above that, the command's time is nearly all the function's
+            yield _time_function(work, size, call)
         command, *options = line.split()
         source = folder / ("visits.csv" if command == "segment" else "census.csv")
         output = [] if command == "risk" else ["--out", folder / "out.csv"]
         yield time_command(work, size, "waymask-sdc", command, source, *options, *output)
     if scale <= 1 and importlib.util.find_spec("anonypy"):
         yield _anonypy(table, size)
+
+
+def _time_function(work: str, size: str, call: Callable[[], Any]) -> Figure:
+    with warnings.catch_warnings(action="ignore", category=sdc.DisclosureWarning):
+        started, result = time.perf_counter(), call()
+        seconds = time.perf_counter() - started
+    losses = loss_figures(result).items() if isinstance(result, sdc.Release) else ()
+    return Figure(work, "Python", size, seconds, note=" ".join(next(iter(losses), ())))
 
 
 def _anonypy(table: pl.DataFrame, size: str) -> Figure:

@@ -44,6 +44,7 @@ def test_names_are_left_out_and_ids_are_pointed_out():
         pl.Series("Surname", [f"N{serial}" for serial in serials]),
         pl.Series("reply", [f"u{serial}@example.org" for serial in serials]),
         pl.Series("case_id", serials),
+        pl.Series("person", serials),
     )
     release = sdc.anonymize(table, KEYS, 5)
     assert release.table.columns == [*census().columns, "case_id"]
@@ -61,6 +62,12 @@ def test_ids_that_repeat_are_never_passed_in_silence():
 def test_a_numeric_id_among_the_amounts_is_pointed_out():
     release = sdc.microaggregate(panel().with_columns(pl.col("income") // 5000), 3, method="mdav")
     assert any("--person who" in warning for warning in release.warnings)
+
+
+@pytest.mark.parametrize("word", ["#DIV/0!", "1２"])
+def test_a_stray_word_among_numbers_is_pointed_out(word):
+    table = census().with_columns(pl.col("age").cast(pl.String).shift(fill_value=word))
+    assert any(word in warning for warning in sdc.anonymize(table, KEYS, 5).warnings)
 
 
 def test_a_column_that_gives_a_key_away_is_pointed_out():

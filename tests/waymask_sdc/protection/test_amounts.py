@@ -76,12 +76,10 @@ def test_the_default_columns_spare_ids_and_text():
     assert release.table.drop(release.keys).equals(table.drop(release.keys))
 
 
-def test_amounts_with_a_stray_word_are_not_passed_through():
-    table = (
-        amounts(30).with_columns(pl.col("a").cast(pl.String)).with_columns(pl.col("a").shift(fill_value="?"))
-    )
-    with pytest.raises(InputError, match="'a' holds numbers and '\\?'"):
-        sdc.microaggregate(table, 3)
+@pytest.mark.parametrize("cells", [["12", "?", "7.5", "9"], ["120", "$1,200", "$75", "$9.50"]])
+def test_amounts_that_are_not_plain_numbers_are_not_passed_through(cells):
+    with pytest.raises(InputError, match="'a' holds numbers, but record 2"):
+        sdc.microaggregate(amounts(4).with_columns(a=pl.Series(cells)), 2)
 
 
 def test_top_coding_counts_people():
