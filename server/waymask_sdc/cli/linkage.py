@@ -46,7 +46,7 @@ def command(
         **options,
     )
     lines = [
-        f"The attacker knows {', '.join(linkage.columns)}.",
+        wording.setting(linkage),
         *aligned(wording.attack_rows(linkage)),
         *aligned(wording.linkage_figures(linkage).items()),
         f"\n{wording.ONLY_A_FLOOR}",

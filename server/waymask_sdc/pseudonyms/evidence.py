@@ -1,4 +1,4 @@
-"""The original and the released rows as numbers that can be compared: the original's first, in every array."""
+"""The original and the released rows as numbers to compare. In every array the original's come first."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ class Field:
     is_date: bool = False
 
     def rough(self, offset: float) -> Ints:
-        """Codes that a value and its moved self mostly share. Each `offset`, 0 to 1, puts the edges elsewhere."""
+        """Codes that a value and its moved self mostly share. `offset`, 0 to 1, shifts the bins."""
         if self.scale is None:
             return self.codes
         return renumber((self.scale - self.scale.min() + offset).astype(np.int64))
@@ -40,7 +40,7 @@ class Evidence:
 
     @classmethod
     def of(cls, original: Histories, released: Histories, columns: Sequence[str] = ()) -> "Evidence":
-        """`released` is under the people's own ids. A column `item:2` is the first two characters of `item`."""
+        """`released` is under the people's own ids. `item:2` is the first two characters of `item`."""
         sides = [
             side.take(np.flatnonzero(side.table[side.person].is_not_null())) for side in (original, released)
         ]
@@ -85,7 +85,7 @@ def _field(name: str, sides: list[pl.Series], length: int | None) -> Field:
 
 
 def _scaled_if_moved(field: Field, people: Ints, original_rows: int) -> Field:
-    """The attacker is taken to know how far values were moved: here, from the nearest of the same person's."""
+    """The attacker knows how far values were moved. We take it from the same person's nearest original."""
     if field.scale is None:
         return field
     rows = pl.DataFrame({"person": people, "at": field.scale}).with_columns(was="at")
@@ -94,7 +94,7 @@ def _scaled_if_moved(field: Field, people: Ints, original_rows: int) -> Field:
         original, on="at", by="person", strategy="nearest", check_sortedness=False
     )
     moves = near.group_by("person").agg((pl.col("at") - pl.col("was")).abs().max())["at"]
-    reach = moves.filter(moves > 1e-9).quantile(0.9)
+    reach = moves.quantile(0.95)
     return replace(field, scale=field.scale / (reach * _WIDTH_IN_REACHES) if reach else None)
 
 

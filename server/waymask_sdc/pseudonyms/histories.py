@@ -15,6 +15,7 @@ from waymask_sdc.pseudonyms.periods import FilePath, Rotation, split_times
 
 MOST_ROWS = 10_000_000
 _NEARLY_ALL = 0.9
+_FEWEST_PEOPLE = 10  # among fewer, any value may be one person's by chance
 _REFERENCE = re.compile(r"(no|nr|num|number|ref|reference|key|invoice|receipt|order|session)\W*$", re.I)
 
 
@@ -63,8 +64,27 @@ class Histories:
     def identifying(self, keep: Sequence[str] = ()) -> dict[str, str]:
         """The columns that would undo a pseudonym by themselves, and why."""
         people, names = self.codes(self.person), [name for name in self.others if name not in keep]
-        reasons = {name: _why_identifying(self.table[name], people) for name in names}
+        reasons = {name: self._why_identifying(self.table[name], people) for name in names}
         return {name: reason for name, reason in reasons.items() if reason}
+
+    def _why_identifying(self, series: pl.Series, people: Ints) -> str:
+        column, filled = encode(series, categorical=True), series.is_not_null().to_numpy()
+        if not filled.any():
+            return ""
+        if identifiers.is_direct(series) or (identifiers.names_people(series.name) and column.size > 2):
+            return "it names people"
+        codes = column.codes[filled]
+        if np.mean(count_people(column.codes, people)[codes] == 1) < _NEARLY_ALL or not people.any():
+            return ""
+        text = column.values.cast(pl.String).gather(column.codes)
+        if text.str.contains(self.table[self.person], literal=True).sum() >= _NEARLY_ALL * len(codes):
+            return "it holds the person's id"
+        is_code = people.max() >= _FEWEST_PEOPLE and not _is_measured(column.values)
+        if is_steady(codes, people[filled]) or (is_code and _recurs(codes, self.days[filled])):
+            return "each person has values of their own, which would join their pseudonyms"
+        if identifiers.is_id(series.name) or _REFERENCE.search(series.name):
+            return "each of its ids belongs to one person"
+        return "it numbers the rows, whose order can join pseudonyms" if _counts_rows(series, column) else ""
 
 
 def is_steady(codes: Ints, people: Ints) -> bool:
@@ -73,20 +93,14 @@ def is_steady(codes: Ints, people: Ints) -> bool:
     return len(values) > 0 and bool(np.mean(values == 1) >= _NEARLY_ALL)
 
 
-def _why_identifying(series: pl.Series, people: Ints) -> str:
-    column, filled = encode(series, categorical=True), series.is_not_null().to_numpy()
-    if not filled.any():
-        return ""
-    if identifiers.is_direct(series) or (identifiers.names_people(series.name) and column.size > 2):
-        return "it names people"
-    owners = count_people(column.codes, people)
-    if np.mean(owners[column.codes[filled]] == 1) < _NEARLY_ALL or not people.any():
-        return ""
-    if is_steady(column.codes[filled], people[filled]):
-        return "each person has a value of their own, which would join their pseudonyms"
-    if identifiers.is_id(series.name) or _REFERENCE.search(series.name):
-        return "each of its ids belongs to one person"
-    return "it numbers the rows, whose order can join pseudonyms" if _counts_rows(series, column) else ""
+def _recurs(codes: Ints, days: Ints) -> bool:
+    """Whether most rows have a value that comes again on another day, as a card's number does."""
+    return bool(np.mean(count_people(codes, days - days.min())[codes] > 1) > 0.5)
+
+
+def _is_measured(series: pl.Series) -> bool:
+    numbers = as_numbers(series)
+    return numbers is not None and (numbers % 1 != 0).any()
 
 
 def _counts_rows(series: pl.Series, column: Column) -> bool:

@@ -173,7 +173,7 @@ class _Contest:
             yield self._scored(join(known, released), "join", _names(fields), share)
 
     def similarities(self) -> Iterator[Attack]:
-        """By the rare values that rows share; then by whole rows, on several grids where values were moved."""
+        """By the rare values that rows share; then by whole rows, in several grids if values moved."""
         fields = self.evidence.fields
         grids = _GRIDS if any(field.scale is not None for field in fields) else 1
         offsets = (self.rng.permutation(grids) / grids for _ in fields)

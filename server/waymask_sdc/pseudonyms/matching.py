@@ -110,7 +110,7 @@ def _likeliest(scores: sparse.csr_array) -> sparse.csr_array:
 
 
 def _best_matching(scores: sparse.csr_array) -> Ints:
-    """Each row also gets a column of its own, which stands for no match. Whole costs keep the solver exact."""
+    """Each row also gets a column of its own, for no match. Whole costs keep the solver exact."""
     rows, pseudonyms = scores.shape[0], np.unique(scores.indices)
     costs = _STEPS + 1 - np.ceil(np.minimum(scores.data, 1) * _STEPS)
     graph = sparse.csr_array((costs, renumber(scores.indices), scores.indptr), (rows, len(pseudonyms)))

@@ -30,18 +30,17 @@ def _release_page(result: Pseudonymized) -> Page:
 @page_of.register
 def _linkage_page(linkage: Linkage) -> Page:
     header, *rows = wording.attack_rows(linkage)
-    known = f"The attacker holds some of the original rows, with the person and {', '.join(linkage.columns)}."
     return "Linkage risk", [
         Section(
             "Pseudonyms linked to people",
             [
                 Notice(f"{wording.NOT_ANONYMOUS} {wording.ONLY_A_FLOOR}", "warning"),
                 key_figures(wording.linkage_figures(linkage)),
-                Paragraph(f"{known} {wording.TWO_RATES}"),
+                Paragraph(f"{wording.setting(linkage)} {wording.TWO_RATES}"),
                 Table(header, rows, "The strongest attack of each kind."),
             ],
         ),
-        Section("Every join", [attacks_table(linkage)]),
+        Section("Every attack", [attacks_table(linkage)]),
         Section("Known points", [unicity_plot(_telling_points(linkage)), points_table(linkage)]),
     ]
 

@@ -15,8 +15,9 @@ NOT_ANONYMOUS = (
 )
 ONLY_A_FLOOR = "These attacks can show that a release is unsafe. A low rate does not show that it is safe."
 TWO_RATES = (
-    "The rate per pseudonym is the share of pseudonyms given to the right person. The contest's rate counts a "
-    "person only if every period is right, so it can fall with rotation while just as much is exposed."
+    "The rate per pseudonym is the share of pseudonyms given to the right person. The contest's rate "
+    "(PWSCUP 2017) counts a person only if every period is right, so it can fall with rotation while just as "
+    "much is exposed."
 )
 
 
@@ -44,7 +45,7 @@ def items_kept(utility: Utility) -> dict[str, float]:
 def utility_figures(utility: Utility) -> dict[str, str]:
     return {
         **{name: rate(share) for name, share in items_kept(utility).items()},
-        "Date shift": f"{utility.date_shift_days:.1f} days",
+        "Date shift in days": f"{utility.date_shift_days:.1f}",
         **{f"Shift of {name}": rate(shift) for name, shift in utility.amount_shift.items()},
         "Rows deleted": rate(utility.rows_deleted),
     }
@@ -64,12 +65,15 @@ def linkage_figures(linkage: Linkage) -> dict[str, str]:
     return {
         "People": f"{len(linkage.pseudonyms_each):,}",
         "Pseudonyms": f"{len(linkage.owners):,}",
-        "Rotation": str(linkage.rotation),
         "Linked by a blind guess": rate(linkage.chance),
         "Followed into the next period": rate(linkage.followed),
         "Known points that single out 95%": needed(linkage.singled_out[linkage.columns]),
         "Odds ratio for one more pseudonym": odds(fit_of(linkage)),
     }
+
+
+def setting(linkage: Linkage) -> str:
+    return f"Rotation: {linkage.rotation}. The attacker knows {', '.join(linkage.columns)}."
 
 
 def attack_rows(linkage: Linkage) -> list[Sequence[str]]:

@@ -97,7 +97,7 @@ def on_traces(
     jobs: int | None,
     dask: str | None,
 ) -> None:
-    """On the streams that a collector holds after a replay of TRACES, a folder with a file for each person."""
+    """On the streams that a collector holds after a replay of TRACES, a folder with a file a person."""
     from waymask import Calendar, Settings
     from waymask_server.zoning import read_zones
     from waymask_sim.cohort import read_cohort

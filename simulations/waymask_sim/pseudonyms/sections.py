@@ -84,8 +84,8 @@ def _linked(sweep: Sweep) -> list[Block]:
 def _costs(trials: Sequence[Trial], title: str) -> list[Block]:
     header, *rows = summary_rows(trials)
     caption = (
-        f"Linked is the rate per pseudonym, from {_LEAST:.0%} of the rows. Followed needs no outside knowledge: it "
-        "is the share of pseudonyms that their habits match with the same person's in the next period."
+        f"Linked is the rate per pseudonym, from {_LEAST:.0%} of the rows. Followed needs no outside "
+        "knowledge: it is the share of pseudonyms that their habits match with the same person's next one."
     )
     return [plots.cost_plot(trials, title), Table(header, rows, caption)]
 
@@ -101,16 +101,16 @@ def _regression(linkages: Sequence[Linkage]) -> list[Block]:
     counts, _, outcomes = _observations(linkages, _LEAST)
     return [
         Paragraph(
-            "A logistic regression of re-identification on a person's number of pseudonyms. An odds ratio below "
-            "1 for being right in every period is mostly the scoring rule: each pseudonym is one more chance "
-            "to miss. Being right in some period is what exposes a person. Within one rotation, people with "
-            "more pseudonyms also have more rows, so neither ratio is the effect of rotating."
+            "A logistic regression of re-identification on a person's number of pseudonyms. The scoring rule "
+            "alone can put the odds ratio for being right in every period below 1: each pseudonym is one "
+            "more chance to miss. Being right in some period is what exposes a person. People with more "
+            "pseudonyms also tend to have more rows, so neither ratio is the effect of rotating."
         ),
         plots.regression_plot(counts, outcomes),
         Table(
             ["Rotation", "Rows held", *_OUTCOMES],
             rows,
-            "The odds ratio for one more pseudonym, and its 95% interval. There is no fit where everyone ends "
+            "The odds ratio for one more pseudonym, and its 95% interval. There is no fit where all end "
             "alike, or where the number of pseudonyms alone separates the outcomes.",
         ),
     ]

@@ -71,9 +71,9 @@ def sweep_table(
         trials.append(Trial(linkage, wording.items_kept(utility), wording.utility_figures(utility)))
     left_out = f", without {', '.join(withheld)}" if withheld else ""
     subject = (
-        f"{table.height:,} rows of {people(len(trials[0].linkage.pseudonyms_each))} are released under pseudonyms"
-        f"{left_out}. The attacker holds some of the original rows, with "
-        f"the person and {', '.join(trials[0].linkage.columns)}."
+        f"{table.height:,} rows of {people(len(trials[0].linkage.pseudonyms_each))} are released under "
+        f"pseudonyms{left_out}. The attacker holds some of the original rows, with the person "
+        f"and {', '.join(trials[0].linkage.columns)}."
     )
     return Sweep(subject, trials[: len(periods)], str(blurs[-1]), trials[len(periods) :])
 
@@ -105,10 +105,10 @@ def sweep_streams(
         trials.append(_stream_trial(study, sent, attack(evidence, rotation, seed)))
     sampled = f" They are a sample of the {len(everyone):,}, and a smaller crowd is easier to link."
     subject = (
-        f"The collector holds the masked streams of {people(len(trials[0].linkage.pseudonyms_each))}, under a "
-        f"pseudonym for each epoch.{sampled * (len(chosen) < len(everyone))} The attacker has those streams, "
-        "and knows some of each person's true zones, with the date and the slot. This is about the collector "
-        "and whoever it leaks to: publications hold no pseudonym."
+        f"The collector holds the masked streams of {people(len(trials[0].linkage.pseudonyms_each))}, "
+        f"under a pseudonym for each epoch.{sampled * (len(chosen) < len(everyone))} A row is a date, a slot "
+        "and a zone. The attacker has those streams, and some of each person's true rows. This is about the "
+        "collector and whoever it leaks to: publications hold no pseudonym."
     )
     return Sweep(subject, trials)
 
