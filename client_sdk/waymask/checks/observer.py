@@ -25,7 +25,7 @@ def prior(chain: Chain, slots: int, first_day: date = MONDAY) -> np.ndarray:
 def posterior(
     policy: Policy, output: Sequence[Output], chain: Chain | None = None, first_day: date = MONDAY
 ) -> np.ndarray:
-    """P(X_t = x | output), shape (slots, n), for an observer who believes `chain`, or else the policy's own."""
+    """P(X_t = x | output), shape (slots, n), for an observer who believes `chain` or else the policy's."""
     passes = _Passes(policy, output, chain or policy.chain, first_day)
     return np.array(
         [(ahead * behind).sum(1) for ahead, behind in zip(passes.forward, passes.backward, strict=True)]

@@ -51,7 +51,7 @@ class Policy(ABC, Generic[View]):
 
     @abstractmethod
     def chances(self, view: View, time: int, blank: bool = False) -> np.ndarray:
-        """The chance of release in each state, shape (n, M). `blank` says that the output will not be shown."""
+        """The chance of release in each state, shape (n, M). `blank`: the output will not be shown."""
 
     @abstractmethod
     def next_view(

@@ -1,4 +1,4 @@
-"""MaskIt's probabilistic check (Götz, Nath and Gehrke, SIGMOD 2012): a fixed chance for each slot and context.
+"""MaskIt's probabilistic check (Götz, Nath and Gehrke, SIGMOD 2012): one chance for each slot and context.
 
 A release cuts the chain, so a posterior depends only on the two releases around its gap. Call a (slot,
 context) a *cell*, and let W[u, v] be the chance of reaching cell v from cell u with every slot between
@@ -63,7 +63,7 @@ def _plan(chain: Chain, secrets: Secrets) -> np.ndarray:
 
 
 class _Gaps:
-    """W over all cells, with a row of cells before the day and one after it, whose first cells are its ends."""
+    """W over all cells. A row of cells before the day and one after it hold its two ends."""
 
     def __init__(self, chain: Chain, secrets: Secrets) -> None:
         n, rows = chain.contexts, chain.slots + 2

@@ -25,6 +25,8 @@ class Secrets:
     ) -> "Secrets":
         if not 0 < delta < 1:
             raise InputError(f"delta must lie between 0 and 1, not {delta}")
+        if not isinstance(hidden, Iterable):
+            raise InputError("hidden must be a list of contexts")
         places = (place if isinstance(place, Iterable) else [place] for place in hidden)
         return cls(
             contexts,

@@ -48,12 +48,11 @@ def command(weeks: int, plot: Path | None, folder: Path) -> None:
         click.echo()
     else:
         click.echo("No place is hidden. Hide one with: waymask hide PLACE")
-    click.echo(
-        f"Expect {found.share:.0%} of slots to be released; no policy could release more than {found.ceiling:.0%}."
-    )
+    click.echo(f"Expect {found.share:.0%} of slots to be released; no policy could pass {found.ceiling:.0%}.")
     if recent:
         click.echo(
-            f"Your last {recent.days} days would keep {recent.share:.0%} of slots and {recent.trips_kept:.0%} of trips."
+            f"Your last {recent.days} days would keep {recent.share:.0%} of slots "
+            f"and {recent.trips_kept:.0%} of trips."
         )
     for home in homes:
         click.echo(
@@ -66,8 +65,8 @@ def command(weeks: int, plot: Path | None, folder: Path) -> None:
         )
     if names:
         click.echo(
-            "\nThis holds for an observer who knows your habits as the model does. It does not cover that you "
-            "ever go\nto a place, the days that the model was learned from, or a visit with no fix."
+            "\nThis holds for an observer who knows your habits as the model does. It does not cover that\n"
+            "you ever go to a place, the days that the model was learned from, or a visit with no fix."
         )
 
 
@@ -77,8 +76,7 @@ def _draw(model: Model, calendar: Calendar, path: Path) -> None:
 
     if not model.hidden:
         raise InputError("there is nothing to plot until a place is hidden")
-    visited = model.policy.secrets.visits[model.days].any((1, 2))
-    day = len(visited) - 1 - visited[::-1].argmax()
+    day = max(np.nonzero(model.policy.secrets.visits[model.days])[0], default=-1)
     figure = plot_day(
         model.policy, model.days[day].tolist(), model.dates[day], list(model.hidden_names.values()), calendar
     )

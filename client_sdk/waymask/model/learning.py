@@ -39,6 +39,7 @@ _CHOICES = {
     "day_weight": (4.0, 16.0, 64.0),
 }
 _WEEKEND_WEIGHTS = (4.0, 16.0, 64.0)
+_WEEKEND_EVIDENCE = 3.0  # in log likelihood: the split must be 20 times as likely
 
 
 def learn_chain(
@@ -49,8 +50,8 @@ def learn_chain(
     `dates` tells which days follow one another and which are weekends; without it they are taken as
     consecutive, and of one kind. Contexts in `hidden` get a floor on their rate, and coarse rates.
     """
-    days = _checked(days, contexts, dates)
     hidden = sorted(set(hidden))
+    days = _checked(days, contexts, dates, hidden)
     follows = np.ones(len(days) - 1, bool) if dates is None else np.diff(np.array(dates)) == timedelta(1)
     weekends = np.array([day.weekday() >= SATURDAY for day in dates or ()] or [False] * len(days))
     counts = _count(days, contexts, follows, weekends)  # (2 kinds, F, T, n, n)
@@ -59,16 +60,16 @@ def learn_chain(
 
     smoothing = _best_smoothing(lambda choice: _log_likelihood(tested, _smooth(trained, choice)))
     pooled = _smooth(trained, smoothing)
-    scores = {
-        weight: _log_likelihood(counts, _apart(rest, pooled, smoothing, weight))
-        for weight in _WEEKEND_WEIGHTS
-    }
+    scores = {w: _log_likelihood(counts, _apart(rest, pooled, smoothing, w)) for w in _WEEKEND_WEIGHTS}
     weight = max(scores, key=scores.__getitem__)
+    # The same second pass without the split, so that only the split itself can win.
+    unsplit = [pooled, _apart(trained, pooled, smoothing, weight)]
+    differ = scores[weight] - _WEEKEND_EVIDENCE > max(_log_likelihood(tested, moves) for moves in unsplit)
 
     # From here on, the first axis is the kind of day: one for all days, or weekdays and weekends.
     counts, firsts = counts.sum(1), [days[~weekends, 0], days[weekends, 0]]
     moves = _smooth(counts.sum(0, keepdims=True), smoothing)
-    if scores[weight] > _log_likelihood(tested, pooled) and 0 < weekends.sum() < len(days):
+    if differ and 0 < weekends.sum() < len(days):
         moves = _apart(counts, moves, smoothing, weight)
     else:
         counts, firsts = counts.sum(0, keepdims=True), [days[:, 0]]
@@ -78,7 +79,7 @@ def learn_chain(
 
 
 def _chain(moves: np.ndarray, firsts: list[np.ndarray], weight: float, rivals: Sequence[Chain] = ()) -> Chain:
-    """From each kind of day's moves (T, n, n) and first contexts, which are shrunk towards where a day leads."""
+    """From each kind of day's moves (T, n, n) and first contexts, shrunk towards where a day leads."""
     n = moves.shape[-1]
     expected = np.bincount(np.concatenate(firsts), minlength=n) / sum(map(len, firsts))
     initial = _shrink(
@@ -88,7 +89,7 @@ def _chain(moves: np.ndarray, firsts: list[np.ndarray], weight: float, rivals: S
     return Chain(initial, moves[0, :-1], moves[0, -1], weekend, rivals)
 
 
-def _checked(days: ArrayLike, contexts: int, dates: Sequence[date] | None) -> np.ndarray:
+def _checked(days: ArrayLike, contexts: int, dates: Sequence[date] | None, hidden: list[int]) -> np.ndarray:
     try:
         days = np.asarray(days)
     except ValueError:
@@ -97,7 +98,7 @@ def _checked(days: ArrayLike, contexts: int, dates: Sequence[date] | None) -> np
         raise InputError("days must be whole numbers in shape (days, slots), with at least one day")
     if contexts > MAX_CONTEXTS or days.shape[1] > MAX_SLOTS:
         raise InputError(f"a chain has at most {MAX_CONTEXTS} contexts and {MAX_SLOTS} slots")
-    if days.min() < 0 or days.max() >= contexts:
+    if min([days.min(), *hidden]) < 0 or max([days.max(), *hidden]) >= contexts:
         raise InputError(f"contexts must be numbered from 0 to {contexts - 1}")
     if dates is not None and len(dates) != len(days):
         raise InputError(f"there are {len(days)} days but {len(dates)} dates")

@@ -20,10 +20,10 @@ from waymask.checks.policy import Output, Policy
 from waymask.checks.secrets import Secrets
 from waymask.model import Chain
 
-LEARNED_SHARE = Gains(slot=0.35, day=0.8)
+LEARNED_SHARE = Gains(slot=0.3, day=0.5)
 """A learned chain spends only this much of δ. The rest is for an observer whose chain is better."""
 MARGIN = 1e-5
-"""Limits lie this share of the gain below the bound. The verifier allows half of it; the rest is for rounding."""
+"""Limits lie this share of the gain below the bound. The verifier allows half; the rest is for rounding."""
 TINY_MASS = 1e-250
 
 
@@ -47,7 +47,7 @@ class Adaptive(Policy[list[Belief]]):
         usable = self.secrets.showable[:, None]
         if not view:
             return usable * 1.0
-        aims, breaches, values = [], [], []
+        aims, breaches = [], []
         for each, belief in self._beliefs(view):
             mass = belief.table[:, :1]
             if blank:
@@ -56,9 +56,10 @@ class Adaptive(Policy[list[Belief]]):
             excess = each.excess(belief, time)
             breaches.append(excess - each.room * mass)
             aims.append(steering.aim(each, belief, excess))
-            values = values or [steering.value(each, belief, excess, time)]
-        proposal = propose(values[0] * usable, np.concatenate(aims, axis=1))
-        return make_safe(proposal * usable, np.concatenate(breaches, axis=1))
+            if each.chain is self.chain:
+                value = steering.value(each, belief, excess, time)
+        proposal = propose(value * usable, np.concatenate(aims, axis=1))
+        return make_safe(np.where(usable, proposal, 0), np.concatenate(breaches, axis=1))
 
     def next_view(
         self, view: list[Belief], time: int, chances: np.ndarray, output: Output

@@ -10,7 +10,7 @@ _SILENT_ROWS_A_ROUND = 6
 
 
 def propose(value: np.ndarray, excess: np.ndarray) -> np.ndarray:
-    """Chances (n, M) with the most `value` (n, M) such that no outcome has a positive `excess` (n, secrets, M).
+    """Chances (n, M) of most `value` (n, M) that leave no outcome a positive `excess` (n, secrets, M).
 
     There is a row for each secret and outcome. They are taken in as they are violated: in each round the
     worst for each release, and the worst few for silence.

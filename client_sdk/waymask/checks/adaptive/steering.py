@@ -1,4 +1,4 @@
-"""What the optimiser aims for, so that one slot's releases do not starve the next. Nothing here bears on safety.
+"""What the optimiser aims for, so that one slot does not starve the next. Nothing here bears on safety.
 
 Releasing the most that is safe leaves many secrets exactly at their limits. No later release can then keep
 them all there, and the stream falls silent for days. So a fresh secret keeps a reserve, which it gives up as
@@ -25,7 +25,7 @@ def most_marks(chain: Chain) -> int:
 
 
 def aim(observer: Filter, belief: Belief, excess: np.ndarray) -> np.ndarray:
-    """`excess` (n, secrets, M) measured from below the reserve, or from where a secret stands if that is higher."""
+    """`excess` (n, secrets, M) measured from the reserve's edge, or from where a secret stands if higher."""
     places = observer.visits.shape[1]
     reserve = np.full(excess.shape[1], RESERVE * observer.gains.slot)
     reserve[places : places + len(belief.ages)] *= _fade(observer, belief.ages + 1, RESERVE_HOURS)
@@ -36,8 +36,8 @@ def aim(observer: Filter, belief: Belief, excess: np.ndarray) -> np.ndarray:
 def value(observer: Filter, belief: Belief, excess: np.ndarray, time: int) -> np.ndarray:
     """What releasing each state (n, M) is worth, now and later.
 
-    A past visitor who stays in the gap ties up others as cover, so is worth more. A context from which a visit
-    is likely will soon need a gap again, so is worth less, and makes the best cover.
+    A past visitor who stays in the gap ties up others as cover, so is worth more. A context from which a
+    visit is likely will soon need a gap again, so is worth less, and makes the best cover.
     """
     outlook, mass = observer.outlook(belief, time), belief.table[:, 0]
     visitor = excess[:, : belief.table.shape[1] - 1].max(1).clip(0)
