@@ -9,8 +9,8 @@ import polars as pl
 
 from waymask.errors import InputError
 from waymask_files import find_column, row_of
-from waymask_sdc.microdata.columns import Floats, Ints, as_numbers, count_people, encode, renumber
-from waymask_sdc.pseudonyms.histories import Histories
+from waymask_sdc.microdata.columns import Floats, Ints, as_numbers, count_people, renumber
+from waymask_sdc.pseudonyms.histories import Histories, categories
 from waymask_sdc.pseudonyms.periods import FilePath, Rotation
 
 MOST_COLUMNS = 12
@@ -44,7 +44,7 @@ class Evidence:
         sides = [
             side.take(np.flatnonzero(side.table[side.person].is_not_null())) for side in (original, released)
         ]
-        people = encode(pl.concat([side.table[side.person] for side in sides]), categorical=True).codes
+        people = categories(pl.concat([side.table[side.person] for side in sides])).codes
         days, count = np.concatenate([side.days for side in sides]), len(sides[0].days)
         shared = [original.time, *(name for name in original.others if name in released.others)]
         fields = []
@@ -73,15 +73,15 @@ def _parse(column: str, names: list[str]) -> tuple[str, int | None]:
 
 def _field(name: str, sides: list[pl.Series], length: int | None) -> Field:
     """Numbers are compared by value, so that 8.50 is 8.5."""
-    plain = [encode(side, categorical=True) for side in sides]
+    plain = [categories(side) for side in sides]
     text = pl.concat([side.values.cast(pl.String).gather(side.codes) for side in plain])
     if length:
-        return Field(f"{name}:{length}", encode(text.str.head(length), categorical=True).codes, None)
+        return Field(f"{name}:{length}", categories(text.str.head(length)).codes, None)
     if (numbers := as_numbers(text)) is None:
-        return Field(name, encode(text, categorical=True).codes, None)
+        return Field(name, categories(text).codes, None)
     values = numbers.fill_null(0).to_numpy()
     least = np.abs(values[values != 0]).min(initial=1)
-    return Field(name, encode(numbers, categorical=True).codes, np.arcsinh(values / least))
+    return Field(name, categories(numbers).codes, np.arcsinh(values / least))
 
 
 def _scaled_if_moved(field: Field, people: Ints, original_rows: int) -> Field:

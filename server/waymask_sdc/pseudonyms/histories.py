@@ -37,7 +37,7 @@ class Histories:
         person, time = (find_column(table.columns, name, path) for name in (person, time))
         if person == time:
             raise InputError(f"column {person!r} is given two roles", path)
-        people = encode(table[person], categorical=True)
+        people = categories(table[person])
         if not people.values.count():
             raise InputError(f"column {person!r} is empty", path)
         table = table.with_columns(people.values.cast(pl.String).gather(people.codes))
@@ -48,7 +48,7 @@ class Histories:
         return [name for name in self.table.columns if name not in (self.person, self.time)]
 
     def codes(self, name: str) -> Ints:
-        return encode(self.table[name], categorical=True).codes
+        return categories(self.table[name]).codes
 
     def holders(self, rotation: Rotation) -> Ints:
         """Each row's pseudonym as a number: one for each person and period."""
@@ -68,7 +68,7 @@ class Histories:
         return {name: reason for name, reason in reasons.items() if reason}
 
     def _why_identifying(self, series: pl.Series, people: Ints) -> str:
-        column, filled = encode(series, categorical=True), series.is_not_null().to_numpy()
+        column, filled = categories(series), series.is_not_null().to_numpy()
         if not filled.any():
             return ""
         if identifiers.is_direct(series) or (identifiers.names_people(series.name) and column.size > 2):
@@ -77,7 +77,8 @@ class Histories:
         if np.mean(count_people(column.codes, people)[codes] == 1) < _NEARLY_ALL or not people.any():
             return ""
         text = column.values.cast(pl.String).gather(column.codes)
-        if text.str.contains(self.table[self.person], literal=True).sum() >= _NEARLY_ALL * len(codes):
+        holding = pl.select(pl.lit(text).str.contains(pl.lit(self.table[self.person]), literal=True).sum())
+        if holding.item() >= _NEARLY_ALL * len(codes):
             return "it holds the person's id"
         is_code = people.max() >= _FEWEST_PEOPLE and not _is_measured(column.values)
         if is_steady(codes, people[filled]) or (is_code and _recurs(codes, self.days[filled])):
@@ -85,6 +86,10 @@ class Histories:
         if identifiers.is_id(series.name) or _REFERENCE.search(series.name):
             return "each of its ids belongs to one person"
         return "it numbers the rows, whose order can join pseudonyms" if _counts_rows(series, column) else ""
+
+
+def categories(series: pl.Series) -> Column:
+    return encode(series.to_physical() if series.dtype == pl.Duration else series, categorical=True)
 
 
 def is_steady(codes: Ints, people: Ints) -> bool:

@@ -218,7 +218,9 @@ def _tokens(
     kinds: Iterable[list[Ints]], periods: Ints, split: int
 ) -> tuple[list[Ints], list[Ints], list[int]]:
     """For each kind, the tokens of the rows before `split` and from it on, and how many there are."""
-    tokens = [class_ids([periods, *codes], len(periods)).astype(np.int32) for codes in kinds]
+    tokens: list[np.ndarray] = [
+        class_ids([periods, *codes], len(periods)).astype(np.int32) for codes in kinds
+    ]
     return (
         [kind[:split] for kind in tokens],
         [kind[split:] for kind in tokens],

@@ -15,10 +15,10 @@ import polars as pl
 
 from waymask.errors import InputError
 from waymask_files import find_column
-from waymask_sdc.microdata.columns import class_ids, count_people, encode, first_rows
+from waymask_sdc.microdata.columns import class_ids, count_people, first_rows
 from waymask_sdc.microdata.records import announce, resolve
 from waymask_sdc.pseudonyms.blurring import Blur, blurred
-from waymask_sdc.pseudonyms.histories import Histories, is_steady
+from waymask_sdc.pseudonyms.histories import Histories, categories, is_steady
 from waymask_sdc.pseudonyms.periods import FilePath, Rotation, as_dates
 from waymask_sdc.pseudonyms.utility import Utility, measure_utility
 
@@ -96,9 +96,9 @@ def _pseudonym(key: bytes, person: str | None, first_day: int, last_day: int) ->
 
 
 def _unique_rows(released: pl.DataFrame, person: str) -> float:
-    values = [encode(column, categorical=True).codes for column in released.drop(person)]
+    values = [categories(column).codes for column in released.drop(person)]
     points = class_ids(values, released.height)
-    return float(np.mean(count_people(points, encode(released[person]).codes)[points] == 1))
+    return float(np.mean(count_people(points, categories(released[person]).codes)[points] == 1))
 
 
 def _steady_notes(histories: Histories) -> list[str]:

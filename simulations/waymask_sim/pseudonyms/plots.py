@@ -52,8 +52,10 @@ def regression_plot(counts: Ints, outcomes: Mapping[str, Mask]) -> Plot:
     with figure(7, 3.3) as plot:
         axes = plot.subplots()
         for (name, found), colour in zip(outcomes.items(), (BLUE, PURPLE), strict=True):
-            means = (np.bincount(bins, values) / sizes for values in (counts, found))
-            axes.scatter(*means, s=15 + 120 * sizes / sizes.max(), color=colour, label=name, clip_on=False)
+            count, share = (np.bincount(bins, values) / sizes for values in (counts, found))
+            axes.scatter(
+                count, share, s=15 + 120 * sizes / sizes.max(), color=colour, label=name, clip_on=False
+            )
             if fit := fit_logistic(counts, found):
                 axes.plot(along, fit.chance(along), color=colour)
         ticks = [tick for tick in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000) if tick <= counts.max()]

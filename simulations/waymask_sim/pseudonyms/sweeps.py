@@ -134,7 +134,7 @@ def _stream_trial(study: Study, sent: EventBlock, linkage: Linkage) -> Trial:
         PublicationSettings().bridge_slots(study.calendar),
     )
     epochs = (sent.day.astype(np.int64) - study.start.toordinal()) // epoch_days
-    rotated = EventBlock(class_ids([sent.person, epochs], len(epochs)), sent.day, sent.zones)
+    rotated = EventBlock(class_ids([sent.person.astype(np.int64), epochs], len(epochs)), sent.day, sent.zones)
     whole, cut = (trips_of(block, bridge_slots) for block in (sent, rotated))
     zones = int(sent.zones[sent.zones != GAP].max()) + 1
     flows = renumber(np.concatenate([trips.origin * zones + trips.destination for trips in (whole, cut)]))

@@ -46,10 +46,10 @@ def test_the_attacker_holds_the_stated_share():
 
 
 def test_the_contest_counts_a_person_only_if_every_period_is_right():
-    rows = [(who, f"2024-0{month}-01", f"{who}{month}") for who in "ab" for month in (1, 2)]
+    rows = [(who, f"2024-0{month}-01", f"{who.upper()}{month}") for who in "ab" for month in (1, 2)]
     table = pl.DataFrame(rows, ["customer", "date", "item"], orient="row")
     result = pseudonymize(table, "customer", "date")
-    result.table[result.table["item"].index_of("a2"), "item"] = "other"
+    result.table[result.table["item"].index_of("A2"), "item"] = "other"
     linkage = measure(table, columns=["item"], released=result.table, mapping=result.mapping)
     best = linkage.strongest(1, joins=True)
     assert (best.per_pseudonym, best.contest_rate) == (0.75, 0.5)
