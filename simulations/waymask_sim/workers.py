@@ -17,7 +17,7 @@ from waymask.progress import Progress, silent
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_TASKS = 200
+_FEW_TASKS, _LARGEST_TASK = 400, 10  # small tasks share out evenly, and stop soon when interrupted
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
@@ -35,7 +35,7 @@ def run_each(
     progress: Progress = silent,
 ) -> list[Result]:
     """Results in the order of `items`. Without an executor, the work is done in this thread."""
-    size = len(items) // _MOST_TASKS + 1
+    size = min(len(items) // _FEW_TASKS + 1, _LARGEST_TASK)
     chunks = [items[at : at + size] for at in range(0, len(items), size)]
     if executor is None:
         results = []

@@ -42,6 +42,7 @@ def command(
     from waymask_sim.compare import compare
     from waymask_sim.output import staged
     from waymask_sim.people import Wishes
+    from waymask_sim.pseudonyms import stream_sections
     from waymask_sim.reports import comparison as report
 
     calendar, wishes = Calendar(tz, slot_minutes), Wishes.parse(hide, Settings(delta))
@@ -58,9 +59,10 @@ def command(
             _running.show_notes(cohort.notes())
             with progress_line("Masking and attacking") as progress:
                 result = compare(cohort, epsilon, zones, seed, sweeps, executor, progress)
+        linking = stream_sections(result.study, result.true, result.sent, seed)
         headline = report.headline(result)
         lines = [report.setting(result) + ".", "", *report.markdown(headline), "", headline.caption]
         (draft / TABLE).write_text("\n".join(lines) + "\n", "utf-8")
         report.write_picture(draft / PICTURE, result)
-        report.write_comparison_report(draft / REPORT, result, [])
+        report.write_comparison_report(draft / REPORT, result, linking)
     _running.show([*lines, *(notice.text for notice in report.cautions(result))], out, private=True)

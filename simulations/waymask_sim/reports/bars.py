@@ -21,8 +21,12 @@ def draw_headline(fig: Figure, result: Comparison) -> None:
     left, right = fig.subplots(1, 2, sharey=True)
     scores, rows = list(result.scores.values()), np.arange(len(result.scores))
     _bars(left, rows, [score.sent for score in scores], 0.62, BLUE, "share of all slots")
-    _bars(right, rows - 0.2, [score.breaches("own") for score in scores], 0.38, RED, "own chain")
-    _bars(right, rows + 0.2, [score.worst for score in scores], 0.38, "#f0b48a", "best attacker")
+    _bars(
+        right, rows - 0.2, [score.breaches("own") for score in scores], 0.38, RED, "by the person's own chain"
+    )
+    _bars(
+        right, rows + 0.2, [score.worst for score in scores], 0.38, "#f0b48a", "by the best of four attackers"
+    )
     left.set_title("Slots sent (more is better)")
     right.set_title("Hidden visits exposed (less is better)")
     right.legend(loc="lower right", fontsize=9)

@@ -18,7 +18,7 @@ from waymask_sim.reports.pictures import save_small
 from waymask_sim.reports.replay import notes_table
 from waymask_sim.reports.words import NOT_FOR_PUBLICATION, counted, decimal, people, percent
 
-_FEW_VISITS, _FEW_PEOPLE = 100, 10
+_FEW_VISITS, _FEW_PEOPLE, _FEW_TRIPS = 100, 10, 1000
 _TITLES = {name: title for name, (title, _) in ATTACKERS.items()} | OF_DAYS
 
 
@@ -97,53 +97,59 @@ def cautions(result: Comparison) -> list[Notice]:
 def _summary(result: Comparison) -> Section:
     with figure(8.6, 3.9) as fig:
         bars.draw_headline(fig, result)
-    plot = Plot(fig, "Every defence masks the same days, none of which was learned from.")
+    plot = Plot(fig, "All mask the same days, none of them learned from. Slots at no place are never sent.")
     return Section(
         "Summary", [Notice(NOT_FOR_PUBLICATION, "warning"), *cautions(result), plot, headline(result)]
     )
 
 
 def _errors(score: Score) -> list[str]:
-    return list(map(decimal, (score.stages.masking_error, score.stages.cap_error, *score.noise_errors)))
+    errors = score.stages.masking_error, score.stages.cap_error, *score.noise_errors
+    return [f"{score.stages.collected.sum():,}", *map(decimal, errors)]
 
 
 def _error_header(result: Comparison) -> list[str]:
     count = len(result.cohort.people)
     sizes = people(count), people(count * math.ceil(FULL_STUDY / count))
-    return ["Error of masking", "Of the cap", *(f"Of noise, {size}" for size in sizes)]
+    return ["Trips between zones", "Error of masking", "Of the cap", *(f"Of noise, {size}" for size in sizes)]
 
 
 def _costs(result: Comparison) -> Section:
     rows = [
         (
             DEFENCES[name].title,
-            DEFENCES[name].what,
             percent(score.sent),
             percent(score.trips_kept),
             *_errors(score),
         )
         for name, score in result.scores.items()
     ]
-    study, trips = result.study, result.scores["none"].stages.true.sum()
+    study, trips = result.study, int(result.scores["none"].stages.true.sum())
     text = (
         "A trip is a move from one place to the next, and is kept if both its ends are sent, however "
         f"blurred. Errors are total variation in the flows between {counted(len(study.zones), 'zone')} "
         f"({counted(trips, 'true trip')}), each step against the one before. The noise is for ε = "
         f"{study.epsilon:g}; the last column copies each person to fill a study of the usual size."
     )
-    header = ["Defence", "What it does", "Slots sent", "Trips kept", *_error_header(result)]
-    return Section("What each costs", [Paragraph(text), Table(header, rows)])
+    header = ["Defence", "Slots sent", "Trips kept", *_error_header(result)]
+    legend = Table(
+        ["Defence", "What it does"], [(DEFENCES[name].title, DEFENCES[name].what) for name in result.scores]
+    )
+    thin = [Notice("With so few trips between zones the errors are rough. Smaller --zones give more.")]
+    return Section(
+        "What each costs", [legend, Paragraph(text), Table(header, rows), *thin * (trips < _FEW_TRIPS)]
+    )
 
 
 def _attacks(result: Comparison) -> Section:
-    def table(figure: str, caption: str) -> Table:
-        shown = decimal if figure == "mean_gain" else percent
+    def table(measure: str, heading: str, caption: str) -> Table:
+        shown = decimal if measure == "mean_gain" else percent
         rows = [
             [DEFENCES[name].title]
-            + [shown(getattr(score.attacks.get(attacker), figure, math.nan)) for attacker in ATTACKERS]
+            + [shown(getattr(score.attacks.get(attacker), measure, math.nan)) for attacker in ATTACKERS]
             for name, score in result.scores.items()
         ]
-        return Table(["Defence", *(title for title, _ in ATTACKERS.values())], rows, caption)
+        return Table([heading, *(title for title, _ in ATTACKERS.values())], rows, caption)
 
     with figure(8, 3.9) as fig:
         bars.draw_breaches(fig, result)
@@ -158,8 +164,8 @@ def _attacks(result: Comparison) -> Section:
             Paragraph(text),
             Table(["Attacker", "What it knows and does"], list(ATTACKERS.values())),
             Plot(fig, "Breaches of δ, as a share of true secrets."),
-            table("mean_gain", "The mean gain over the prior, on true secrets."),
-            table("false_alarms", "False alarms: gains above δ where there was no visit."),
+            table("mean_gain", "Mean gain", "The mean gain over the prior, on true secrets."),
+            table("false_alarms", "False alarms", "Gains above δ where there was no visit."),
         ],
     )
 
@@ -202,7 +208,7 @@ def _sweeps(result: Comparison) -> Section:
         "has the better chain, and a breach is judged by that run's δ. The history is swept for those "
         "with 28 days of it."
     )
-    header = ["Setting", "Value", "Slots sent", "Trips kept", "Breaches", *_error_header(result)[:2]]
+    header = ["Setting", "Value", "Slots sent", "Trips kept", "Breaches", *_error_header(result)[:3]]
     header += ["Of noise", "Of noise, with copies"]
     return Section("Settings", [Paragraph(text), *plots, Table(header, rows, "Waymask's default check.")])
 
@@ -216,5 +222,7 @@ def _method(result: Comparison) -> list[str]:
         "places, as an app's own backend would; a collector sees only zones. No weekly window is set. "
         "hmmlearn computes Bayes' rule, except against the adaptive check, whose chances depend on the "
         "path: there the SDK's observer does.",
+        "MaskIt's checks treat days as independent, while the attacker follows the chain across the night. "
+        "That is how the person's own chain can breach them.",
         "These are five attackers, not all there could be. Low figures here are evidence, and no proof.",
     ]

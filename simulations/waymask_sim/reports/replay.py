@@ -88,7 +88,9 @@ def _verdict(outcome: Outcome) -> Notice:
     needed = round(PEOPLE_PER_ZONE * len(study.zones) / min(study.epsilon, 2), -1)
     if needed > count:
         text += f" These zones take about {needed:,.0f} people."
-    if 2 * outcome.stages.travellers < count or not outcome.stages.travellers:
+    if not outcome.stages.travellers:
+        text += " The collector saw no trip between zones."
+    elif 2 * outcome.stages.travellers < count:
         text += f" The collector saw trips between zones of only {people(outcome.stages.travellers)}."
     return Notice(text, "warning")
 
