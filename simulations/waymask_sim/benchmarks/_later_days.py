@@ -2,15 +2,17 @@
 
     python -m waymask_sim.benchmarks._later_days PEOPLE.json.gz [REPEATS]
 
-The file is a list of people, each with `initial` (its length is the number of contexts), `withheld`,
-`learned_days` and `later_days` (lists of contexts), and `cases` "one" and "three", each with `hidden`. Each
-later day is masked by itself. Its observer knows the policy, and fits a chain on all the person's other days.
+The file is a list of people, each with a chain (`initial`, `transitions`), `withheld`, `learned_days` and
+`later_days` (lists of contexts), and `cases` "home", "one" and "three", each with `hidden`. Each later day is
+masked by itself. Its observer knows the policy, and fits a chain on all the person's other days. For
+comparison, days drawn from the given chain are masked with that chain taken as exact.
 """
 
 import gzip
+import itertools
 import json
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -18,11 +20,14 @@ from typing import Any
 import numpy as np
 
 from waymask import Chain, plan
+from waymask.checks.auditing import ceiling
 from waymask.checks.observer import day_gains, posterior, prior
 from waymask.commands import progress_line
 from waymask.model import learn_chain
+from waymask_server.trips import GAP, EventBlock, trips_of
 
 DELTA = 0.1
+EXACT_DAYS = 40
 
 
 def lightly_smoothed(days: np.ndarray, contexts: int) -> Chain:
@@ -56,7 +61,9 @@ def outcomes(
             policy = plan(chain, hidden, person["withheld"], DELTA, check)
             for day, chains in list(zip(days[learned:], observers, strict=True)) * repeats:
                 output, slots = policy.mask(day, rng), np.flatnonzero(np.isin(day, hidden))
-                yield check, "released", [shown is not None for shown in output]
+                shown = np.array([x is not None for x in output])
+                yield check, "released", shown
+                yield check, "trips kept", trips_kept(day[None], shown[None], person["withheld"])
                 for name, better in chains.items() if len(slots) else ():
                     gains = posterior(policy, output, better) - prior(better, len(day))
                     yield check, f"visits breached, {name}", gains[slots, day[slots]] > DELTA
@@ -64,12 +71,38 @@ def outcomes(
                     yield check, f"days breached, {name}", whole_day[np.isin(hidden, day)] > DELTA
 
 
+def exact_outcomes(person: dict[str, Any], rng: np.random.Generator) -> Iterator[tuple[str, str, Any]]:
+    chain = Chain(person["initial"], person["transitions"])
+    days = np.reshape(chain.sample(rng, EXACT_DAYS), (EXACT_DAYS, -1))
+    for (case, secrets), check in itertools.product(person["cases"].items(), ("hybrid", "adaptive")):
+        policy = plan(chain, secrets["hidden"], person["withheld"], DELTA, check)
+        shown = np.array([[x is not None for x in policy.mask(day, rng)] for day in days])
+        yield check, f"exact, {case}: released", shown.ravel()
+        yield check, f"exact, {case}: trips kept", trips_kept(days, shown, person["withheld"])
+        yield "ceiling", f"exact, {case}: released", [ceiling(policy)]
+
+
+def trips_kept(days: np.ndarray, shown: np.ndarray, withheld: list[int]) -> list[bool]:
+    """For each trip of `days` (D, T), those to hidden places too, whether that day's output has it."""
+
+    def trips(visible: np.ndarray) -> Counter[tuple[int, ...]]:
+        rows = np.arange(len(days))
+        found = trips_of(EventBlock(rows, rows, np.where(visible, days, GAP).astype(np.uint32)))
+        return Counter(zip(found.day, found.origin, found.destination, strict=True))
+
+    made, seen = trips(~np.isin(days, withheld)), trips(shown)
+    return [True] * (made & seen).total() + [False] * (made - seen).total()
+
+
 def main(path: str, repeats: str = "1") -> None:
     people, rng = json.loads(gzip.decompress(Path(path).read_bytes())), np.random.default_rng(0)
     results = defaultdict(list)
     with progress_line("People") as progress:
         for done, person in enumerate(people, 1):
-            for check, measure, values in outcomes(person, int(repeats), rng):
+            for check, measure, values in [
+                *outcomes(person, int(repeats), rng),
+                *exact_outcomes(person, rng),
+            ]:
                 results[measure, check] += list(values)
             progress(done, len(people))
     for (measure, check), values in sorted(results.items()):
