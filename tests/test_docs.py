@@ -38,9 +38,10 @@ def test_commands_and_options_exist(page):
     for line in re.split(r"\n|&&|\|", "".join(blocks(page, "sh")).replace("\\\n", " ")):
         if not re.match(r"\s*waymask(-server|-sdc|-sim)? ", line):
             continue
-        program, name, *words = shlex.split(line, comments=True)
-        group = importlib.import_module(f"{program.replace('-', '_')}.cli").main
-        command = group.get_command(click.Context(group), name)
+        program, *words = shlex.split(line, comments=True)
+        command = importlib.import_module(f"{program.replace('-', '_')}.cli").main
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
         assert command, line
         known = {"--help"}.union(*(option.opts + option.secondary_opts for option in command.params))
         assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
