@@ -9,11 +9,12 @@ import polars as pl
 
 from waymask.errors import InputError
 from waymask_files import find_column, row_of
-from waymask_sdc.microdata.columns import Floats, Ints, as_numbers, count_people, renumber
+from waymask_sdc.microdata.columns import Floats, Ints, Mask, as_numbers, count_people, renumber
 from waymask_sdc.pseudonyms.histories import Histories, categories
 from waymask_sdc.pseudonyms.periods import FilePath, Rotation
 
 MOST_COLUMNS = 12
+MOST_TARGETS = 5000
 _WIDTH_IN_REACHES = 2.5
 
 
@@ -37,6 +38,7 @@ class Evidence:
     people: Ints  # (rows,)
     days: Ints  # (rows,)
     fields: list[Field]
+    targeted: Mask  # (people,): those whose original rows are here. The released rows are everyone's
 
     @classmethod
     def of(cls, original: Histories, released: Histories, columns: Sequence[str] = ()) -> "Evidence":
@@ -45,6 +47,12 @@ class Evidence:
             side.take(np.flatnonzero(side.table[side.person].is_not_null())) for side in (original, released)
         ]
         people = categories(pl.concat([side.table[side.person] for side in sides])).codes
+        targeted = np.random.default_rng(0).permutation(people.max() + 1) < MOST_TARGETS
+        ours, theirs = np.split(people, [len(sides[0].days)])
+        sides[0], people = (
+            sides[0].take(np.flatnonzero(targeted[ours])),
+            np.append(ours[targeted[ours]], theirs),
+        )
         days, count = np.concatenate([side.days for side in sides]), len(sides[0].days)
         shared = [original.time, *(name for name in original.others if name in released.others)]
         fields = []
@@ -60,7 +68,9 @@ class Evidence:
             raise InputError(
                 f"name at most {MOST_COLUMNS} columns that an attacker could know, with --columns"
             )
-        return cls(count, people, days, [_scaled_if_moved(field, people, count) for field in fields])
+        return cls(
+            count, people, days, [_scaled_if_moved(field, people, count) for field in fields], targeted
+        )
 
 
 def _parse(column: str, names: list[str]) -> tuple[str, int | None]:

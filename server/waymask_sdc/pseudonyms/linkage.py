@@ -21,7 +21,6 @@ from waymask_sdc.pseudonyms.periods import FilePath, Rotation
 from waymask_sdc.pseudonyms.unicity import unicity
 
 SHARES = (0.25, 0.5, 0.75, 1.0)
-MOST_PSEUDONYMS_A_PERIOD = 100_000
 _GRIDS = 8
 
 
@@ -46,7 +45,8 @@ class Attack:
 class Linkage:
     rotation: Rotation
     columns: tuple[str, ...]
-    owners: Ints  # (pseudonyms,): people are those with a released row, numbered from 0
+    crowd: int  # people with a released row. Of very many, a sample is sought among all the pseudonyms
+    owners: Ints  # (pseudonyms,) of the people sought, who are numbered from 0
     attacks: list[Attack]
     chance: float  # the rate per pseudonym of guessing within each period
     followed: float | None  # with no original row, the share of pseudonyms matched to their successor
@@ -107,8 +107,8 @@ def attack(evidence: Evidence, rotation: Rotation, seed: int = 0, progress: Prog
     points = {_names(chosen): chosen for chosen in [fields, *combinations(fields, 2)]}
     singled_out = {names: contest.singled_out(chosen) for names, chosen in points.items()}
     chance = len(np.unique(contest.released.periods)) / contest.released.size
-    owners = renumber(contest.released.people)
-    return Linkage(rotation, _names(fields), owners, attacks, chance, contest.followed(), singled_out)
+    owners, crowd = renumber(contest.released.people[contest.scored]), len(np.unique(contest.released.people))
+    return Linkage(rotation, _names(fields), crowd, owners, attacks, chance, contest.followed(), singled_out)
 
 
 def _names(fields: Sequence[Field]) -> tuple[str, ...]:
@@ -160,10 +160,7 @@ class _Contest:
         self.periods = renumber(first_days - first_days.min())
         people, periods = np.split(evidence.people, [self.split]), np.split(self.periods, [self.split])
         self.known, self.released = (_Side.of(*side, self.rng) for side in zip(people, periods, strict=True))
-        if (crowd := np.bincount(self.released.periods).max()) > MOST_PSEUDONYMS_A_PERIOD:
-            raise InputError(
-                f"a period has {crowd:,} pseudonyms; at most {MOST_PSEUDONYMS_A_PERIOD:,} can be attacked"
-            )
+        self.scored = evidence.targeted[self.released.people]
         self.truth = self.released.find(self.known.people, self.known.periods)
         if (self.truth < 0).all():
             raise InputError("the release and the original have no person in common, in any period")
@@ -190,14 +187,16 @@ class _Contest:
     def followed(self) -> float | None:
         """Match each period's pseudonyms with the next one's, by their habits."""
         side, periods = self.released, self.periods[self.split :]
-        successors = side.find(side.people, side.periods + 1)
+        successors = np.where(self.scored, side.find(side.people, side.periods + 1), -1)
         habits = _likenesses([field for field in self.evidence.fields if not field.is_date])
         if not habits or (successors < 0).all():
             return None
         both = np.concatenate([periods + 1, periods])
         twice = ([np.tile(codes[self.split :], 2) for codes in kind] for kind in habits)
         earlier, later, sizes = _tokens(twice, both, len(periods))
-        guesses = assign(side.counts(earlier, sizes), side.counts(later, sizes), side.periods)
+        guesses = assign(
+            side.counts(earlier, sizes, self.scored[side.holders]), side.counts(later, sizes), side.periods
+        )
         return float(np.mean((guesses == successors)[successors >= 0]))
 
     def _counts(self, kinds: list[list[Ints]]) -> Iterator[tuple[float, sparse.csr_array, sparse.csr_array]]:
@@ -209,9 +208,11 @@ class _Contest:
     def _scored(self, guesses: Ints, method: str, columns: tuple[str, ...], share: float) -> Attack:
         linked = np.zeros(self.released.size, bool)
         linked[guesses[(guesses == self.truth) & (guesses >= 0)]] = True
-        missed = np.zeros(self.evidence.people.max() + 1, bool)
+        missed = np.zeros_like(self.evidence.targeted)
         missed[self.known.people[guesses != self.truth]] = missed[self.released.people[~linked]] = True
-        return Attack(method, columns, share, linked, ~missed[np.unique(self.released.people)])
+        return Attack(
+            method, columns, share, linked[self.scored], ~missed[np.unique(self.released.people[self.scored])]
+        )
 
 
 def _tokens(

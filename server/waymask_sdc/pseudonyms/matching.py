@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from waymask_sdc.microdata.columns import Floats, Ints, renumber
 
 CANDIDATES = 32
-_LEAST_WORK, _WORK_AN_ENTRY, _WORK_A_BLOCK = 20_000_000, 20, 4_000_000
+_MOST_WORK, _WORK_A_BLOCK, _LEAST_TOKENS = 50_000_000, 4_000_000, 24
 _STEPS = 10**6
 
 
@@ -46,9 +46,9 @@ def assign(known: sparse.csr_array, released: sparse.csr_array, periods: Ints, b
     `by_size` gives up rarity, which misleads where values were moved, and favours holders of like size.
     """
     holders = _holders(released)
-    rarity = np.log1p(np.bincount(periods).max() / np.maximum(holders, 1)) * (holders > 0)
+    rarity = np.log1p(max(np.bincount(periods).max(), holders.max()) / np.maximum(holders, 1)) * (holders > 0)
     sides = (_unit_rows(_weighted(side.sqrt(), None if by_size else rarity)) for side in (known, released))
-    sizes = [side.sum(axis=1) / max(side.sum(), 1) for side in (known, released)]
+    sizes = [side.sum(axis=1) * side.shape[0] / max(side.sum(), 1) for side in (known, released)]
     blocks = []
     for first, block in _products(*sides):
         if by_size:
@@ -57,7 +57,10 @@ def assign(known: sparse.csr_array, released: sparse.csr_array, periods: Ints, b
             block.data *= (4 * ratios / (1 + ratios) ** 2) ** 2
         blocks.append(_likeliest(block))
     scores = sparse.vstack(blocks, format="csr")
-    return np.concatenate([_best_matching(scores[first:end]) for first, end in _runs(periods)])
+    guesses, rows = np.full(len(periods), -1), np.flatnonzero(np.diff(scores.indptr))
+    for first, end in _runs(periods[rows]):
+        guesses[rows[first:end]] = _best_matching(scores[rows[first:end]])
+    return guesses
 
 
 def _runs(numbers: Ints) -> Iterator[tuple[int, int]]:
@@ -85,20 +88,27 @@ def _unit_rows(weights: sparse.csr_array) -> sparse.csr_array:
 
 
 def _products(known: sparse.csr_array, released: sparse.csr_array) -> Iterator[tuple[int, sparse.csr_array]]:
-    """Blocks of `known @ released.T`, each with its first row.
-
-    The work grows with the square of a token's holders. Past a budget, the commonest tokens are passed
-    over: they tell the least.
-    """
+    """Blocks of `known @ released.T`, each with its first row. A token costs as much as it has holders."""
     holders = _holders(released)
-    work = np.bincount(holders, holders * _holders(known)).cumsum()
-    most = np.searchsorted(work, _LEAST_WORK + _WORK_AN_ENTRY * (known.nnz + released.nnz), side="right")
-    known = _weighted(known, holders < most)
+    known = _weighted(known, holders > 0)
     known.eliminate_zeros()
+    if holders[known.indices].sum() > _MOST_WORK:
+        _keep_rarest(known, holders)
     by_token = released.T.tocsr()
     done = np.append(0, holders[known.indices].cumsum())[known.indptr[:-1]] // _WORK_A_BLOCK
     for first, end in _runs(done):
         yield first, known[first:end] @ by_token
+
+
+def _keep_rarest(known: sparse.csr_array, holders: Ints) -> None:
+    """Cut each history to its share of the work, but not below `_LEAST_TOKENS`. The rarest tell most."""
+    sizes, costs = np.diff(known.indptr), holders[known.indices]
+    starts = np.repeat(known.indptr[:-1].astype(np.int64), sizes)
+    order = np.argsort(starts << 32 | costs, kind="stable")
+    spent = np.append(0, costs[order].cumsum())
+    within = spent[1:] - spent[starts] <= _MOST_WORK / np.count_nonzero(sizes)
+    known.data[order[~within & (np.arange(len(order)) - starts >= _LEAST_TOKENS)]] = 0
+    known.eliminate_zeros()
 
 
 def _likeliest(scores: sparse.csr_array) -> sparse.csr_array:

@@ -73,7 +73,14 @@ def linkage_figures(linkage: Linkage) -> dict[str, str]:
 
 
 def setting(linkage: Linkage) -> str:
-    return f"Rotation: {linkage.rotation}. The attacker knows {', '.join(linkage.columns)}."
+    known = f"The attacker knows {', '.join(linkage.columns)}."
+    return f"Rotation: {linkage.rotation}. {known}{sampling(linkage)}"
+
+
+def sampling(linkage: Linkage) -> str:
+    sought = len(linkage.pseudonyms_each)
+    text = f" The rates are for a random {sought:,} of the {linkage.crowd:,} people, sought among them all."
+    return text if sought < linkage.crowd else ""
 
 
 def attack_rows(linkage: Linkage) -> list[Sequence[str]]:

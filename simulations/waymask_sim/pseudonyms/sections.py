@@ -73,7 +73,7 @@ def _linked(sweep: Sweep) -> list[Block]:
     figures.append(KeyFigure("Known points that single out 95%", points, f"rotation: {linkages[0].rotation}"))
     return [
         Notice(f"{wording.NOT_ANONYMOUS} {wording.ONLY_A_FLOOR}", "warning"),
-        Paragraph(sweep.subject),
+        Paragraph(sweep.subject + wording.sampling(middle)),
         KeyFigures(figures),
         Paragraph(wording.TWO_RATES),
         *plots.rate_plots(sweep.trials),

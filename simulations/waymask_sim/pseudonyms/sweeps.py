@@ -71,7 +71,7 @@ def sweep_table(
         trials.append(Trial(linkage, wording.items_kept(utility), wording.utility_figures(utility)))
     left_out = f", without {', '.join(withheld)}" if withheld else ""
     subject = (
-        f"{table.height:,} rows of {people(len(trials[0].linkage.pseudonyms_each))} are released under "
+        f"{table.height:,} rows of {people(trials[0].linkage.crowd)} are released under "
         f"pseudonyms{left_out}. The attacker holds some of the original rows, with the person "
         f"and {', '.join(trials[0].linkage.columns)}."
     )
@@ -105,7 +105,7 @@ def sweep_streams(
         trials.append(_stream_trial(study, sent, attack(evidence, rotation, seed)))
     sampled = f" They are a sample of the {len(everyone):,}, and a smaller crowd is easier to link."
     subject = (
-        f"The collector holds the masked streams of {people(len(trials[0].linkage.pseudonyms_each))}, "
+        f"The collector holds the masked streams of {people(trials[0].linkage.crowd)}, "
         f"under a pseudonym for each epoch.{sampled * (len(chosen) < len(everyone))} A row is a date, a slot "
         "and a zone. The attacker has those streams, and some of each person's true rows. This is about the "
         "collector and whoever it leaks to: publications hold no pseudonym."

@@ -10,7 +10,15 @@ from scipy.optimize import linear_sum_assignment, minimize
 
 from purchases import clones, purchases
 from waymask.errors import InputError
-from waymask_sdc.pseudonyms import SHARES, Blur, fit_logistic, matching, measure_linkage, pseudonymize
+from waymask_sdc.pseudonyms import (
+    SHARES,
+    Blur,
+    evidence,
+    fit_logistic,
+    matching,
+    measure_linkage,
+    pseudonymize,
+)
 from waymask_sdc.pseudonyms.unicity import unicity
 
 
@@ -119,6 +127,19 @@ def test_blocks_do_not_change_the_result(monkeypatch):
     monkeypatch.setattr(matching, "_WORK_A_BLOCK", 500)
     split = measure(purchases(), columns=["date", "item"])
     assert [one.linked.tolist() for one in whole.attacks] == [one.linked.tolist() for one in split.attacks]
+
+
+def test_a_large_crowd_with_only_common_values_is_not_called_safe(monkeypatch):
+    monkeypatch.setattr(matching, "_MOST_WORK", 1000)
+    monkeypatch.setattr(evidence, "MOST_TARGETS", 50)
+    who, day = np.divmod(np.arange(200 * 60), 60)
+    zones = np.random.default_rng(0).integers(3, size=len(who))
+    linkage = measure(
+        pl.DataFrame({"customer": who, "date": np.datetime64("2024-01-01") + day, "zone": zones})
+    )
+    assert (linkage.crowd, len(linkage.owners), linkage.chance) == (200, 100, pytest.approx(1 / 200))
+    assert linkage.strongest(0.5, joins=True).contest_rate > 0.95
+    assert linkage.strongest(0.5, joins=False).contest_rate > 0.95
 
 
 def test_unicity_agrees_with_enumeration():
