@@ -7,6 +7,7 @@ for _name, _value in {
     "KIVY_NO_ARGS": "1",
     "KIVY_NO_CONFIG": "1",
     "KIVY_NO_FILELOG": "1",
+    "KIVY_WINDOW": "sdl2,sdl3",  # its fallback, X11, ends the process if there is no display
     "KIVY_LOG_MODE": "MIXED",
     "KCFG_KIVY_LOG_LEVEL": "warning",
 }.items():

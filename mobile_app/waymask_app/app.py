@@ -205,7 +205,10 @@ class WaymaskApp(App, ExceptionHandler):
         return False
 
     def on_resume(self) -> None:
+        """The person may have allowed location in the system's settings meanwhile."""
         if self.pages:
+            if self.device.may_record() and not self.now.is_first_run:
+                self.start_recording()
             self.refresh()
 
     def on_stop(self) -> None:

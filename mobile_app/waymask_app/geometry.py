@@ -14,6 +14,7 @@ EQUATOR_M = 40_075_017
 _MAX_LAT = 85.0511
 _NUMBER = r"([-+]?\d{1,3}(?:[.,]\d+)?)\s*°?\s*"
 _PAIR = re.compile(rf"{_NUMBER}([NS]?)(?:\s*[;,]\s*|\s+){_NUMBER}([EW]?)", re.IGNORECASE)
+_UNCLEAR = re.compile(r"[-+]?\d+,\d+|[^\s;,]*,[^\s;,]*,[^\s;,]*")  # which commas are decimal marks?
 
 
 def project(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
@@ -43,7 +44,7 @@ def parse_position(text: str) -> tuple[float, float]:
     """Read a position as map apps copy it, such as `52.52, 13.40` or `52.52° N 13.40° E`."""
     text = text.strip().removeprefix("geo:").strip("()").replace("−", "-")
     found = _PAIR.fullmatch(text[:100])
-    if not found or re.fullmatch(r"[-+]?\d+,\d+", text):  # that is one number with a decimal comma
+    if not found or _UNCLEAR.fullmatch(text):
         raise InputError("move the map to the place, or type its position like 52.5200, 13.4050")
     lat, lon = (float(found[at].replace(",", ".")) for at in (1, 3))
     lat, lon = -abs(lat) if found[2] in ("S", "s") else lat, -abs(lon) if found[4] in ("W", "w") else lon

@@ -1,5 +1,6 @@
 """Open the window and run the app. Kivy's settings must be made before its window is imported."""
 
+import gc
 from typing import TYPE_CHECKING
 
 from waymask import WaymaskError
@@ -9,7 +10,8 @@ if TYPE_CHECKING:
     from waymask_app.app import WaymaskApp
 
 WIDTH, HEIGHT = 360, 640
-_UNUSED_PARTS = ("Cutbuffer:", "Input: MTDev")  # Kivy reports their absence as an error
+# Kivy logs a traceback for two parts that the app does not use, and for a display that is missing.
+_NOISE = ("Cutbuffer:", "Input: MTDev", "Window: Unable to find")
 
 
 def create_app(device: Device) -> "WaymaskApp":
@@ -17,7 +19,7 @@ def create_app(device: Device) -> "WaymaskApp":
     from kivy.logger import Logger
     from kivy.utils import platform
 
-    Logger.addFilter(lambda record: not str(record.msg).startswith(_UNUSED_PARTS))
+    Logger.addFilter(lambda record: not str(record.msg).startswith(_NOISE))
     Config.set("graphics", "width", WIDTH)
     Config.set("graphics", "height", HEIGHT)
     Config.set("graphics", "minimum_width", 320)
@@ -37,6 +39,7 @@ def create_app(device: Device) -> "WaymaskApp":
 
     from waymask_app.app import WaymaskApp
 
+    gc.freeze()  # searching the imported modules for garbage would cost several frames each time
     return WaymaskApp(device)
 
 

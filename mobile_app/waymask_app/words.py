@@ -1,8 +1,9 @@
 """What the app says about privacy, in one place. Each sentence must be true of `waymask.Guard`."""
 
-from datetime import date
+from datetime import date, datetime
 
-from waymask import Place, Setting, Settings, UploadReport, Window
+from waymask import Calendar, Place, Setting, Settings, UploadReport, Window
+from waymask.study import time_zone
 
 Point = tuple[str, str, str]
 """An icon, a heading and its explanation."""
@@ -66,7 +67,7 @@ def bound(settings: Settings) -> str:
     when = "in some hour or on some day" if settings.check == "adaptive" else "in some hour"
     return (
         f"Say your routine gives a 10% chance that you were at a hidden place {when}. What you share "
-        f"raises that to {min(100.0, 10 + 100 * settings.delta):g}% at most."
+        f"can raise that to {min(100.0, 10 + 100 * settings.delta):g}% at most."
     )
 
 
@@ -95,6 +96,12 @@ def clock(minute: int) -> str:
 def window(hours: Window) -> str:
     days = ", ".join(WEEKDAYS[day] for day in hours.weekdays)
     return f"{days}, {clock(hours.start_minute)}–{clock(hours.end_minute)}"
+
+
+def stay(start: float, end: float, calendar: Calendar) -> str:
+    first, last = (datetime.fromtimestamp(time, time_zone(calendar.tz)) for time in (start, end))
+    until = f"{last:%a} " * (end - start >= 86400)
+    return f"{first:%a} {short_date(first)} {first:%H:%M}–{until}{last:%H:%M}"
 
 
 def visits(place: Place) -> str:

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import time
+from dataclasses import astuple
 from pathlib import Path
 from types import SimpleNamespace as Fake
 from unittest.mock import MagicMock
@@ -211,7 +212,7 @@ def test_ios_passes_on_valid_fixes_with_their_own_times(iphone):
     )
     wait_for(lambda: guard.add_fixes.call_count == 2)
     device.stop_recording()
-    fixes = [tuple(vars(fix).values()) for call in guard.add_fixes.call_args_list for fix in call.args[0]]
+    fixes = [astuple(fix) for call in guard.add_fixes.call_args_list for fix in call.args[0]]
     assert fixes == [(1e9 + 1, -33.8688, 151.2093, 65), (1e9 + 90, -33.8688, 151.2093, 10)]
     assert manager.stopUpdatingLocation.called
 

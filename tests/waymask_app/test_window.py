@@ -86,5 +86,4 @@ def test_the_command_names_what_is_wrong(tmp_path, before, arguments, variables,
 def test_the_command_says_so_if_there_is_no_display(window, tmp_path):
     result = run(tmp_path, *command("waymask_app"), "--tz", "UTC", SDL_VIDEODRIVER="none")
     assert result.returncode == 1
-    assert "needs a display" in result.stderr
-    assert "Traceback" not in result.stderr
+    assert result.stderr.startswith("Error: no window could be opened")

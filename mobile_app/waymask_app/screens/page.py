@@ -80,7 +80,9 @@ class Page(Column):
 
     def _keep_offset(self, *_: object) -> None:
         """Kivy keeps the share that is scrolled, so a page that grows would move under the finger."""
-        if self._kept_offset is not None:
+        if self._body.height <= self.scroller.height:
+            self.scroller.scroll_y = 1
+        elif self._kept_offset is not None:
             self.scroller.scroll_y = max(1 - self._kept_offset / self._overflow, 0)
 
     def _free_offset(self, *_: object) -> None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from kivy.metrics import dp
 from kivy.uix.widget import Widget
 
 from waymask import InputError, Place, Setting, Window
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from waymask_app.app import WaymaskApp
 
 RADII_M = {50: "50 m", 100: "100 m", 250: "250 m", 500: "500 m"}
+_AIM_DP = 5  # how well a finger can aim
 _FIRST_WINDOW = Window((0,), 9 * 60, 12 * 60)
 
 
@@ -53,11 +55,21 @@ class EditPlace(PlaceForm):
         self.is_home, self.window = place.is_home, place.window
         self.proposal: Window | None = None
         self.map, self.preview = Map(112), PreviewCard(app)
+        self.stays: list[tuple[float, float]] = []
+        app.workers.previews.submit(
+            app.guard.stays, lambda found: self.change(stays=found.get(place.id, [])), app.report_fault
+        )
         propose = partial(app.guard.propose_window, place)
         app.workers.previews.submit(propose, lambda found: self.change(proposal=found), app.report_fault)
 
     def shown(self) -> object:
-        return self.setting, self.is_home, self.window, self.setting is Setting.HIDE and self.proposal
+        return (
+            self.setting,
+            self.is_home,
+            self.window,
+            self.stays,
+            self.setting is Setting.HIDE and self.proposal,
+        )
 
     @property
     def _chosen(self) -> Place:
@@ -67,7 +79,9 @@ class EditPlace(PlaceForm):
     def body(self) -> Parts:
         chosen, app = self._chosen, self.app
         if not chosen.is_label:
-            yield self.map.show([chosen], Outlines.of(app.now.study), app.tiles)
+            homes = [] if app.tiles else [p for p in app.now.places if p.is_home and p.id != chosen.id]
+            yield self.map.show([chosen, *homes], Outlines.of(app.now.study), app.tiles)
+            yield note(f"{self._last_stays()}\nPosition {chosen.lat:.4f}, {chosen.lon:.4f}")
             yield self.name_field
         yield self._settings()
         if chosen.is_hidden:
@@ -83,6 +97,11 @@ class EditPlace(PlaceForm):
                 switch("This is my home", detail, self.is_home, lambda: self.change(is_home=not self.is_home))
             )
         yield button("Remove this place", self._ask_remove, theme.RED, quiet=True)
+
+    def _last_stays(self) -> str:
+        """Without a map, when someone was there is how they know a place."""
+        stays = [words.stay(*times, self.app.guard.calendar) for times in reversed(self.stays[-2:])]
+        return "Last here " + "\nBefore that ".join(stays) if stays else words.visits(self.place)
 
     def _ask_remove(self) -> None:
         remove = partial(
@@ -149,13 +168,14 @@ class NewPlace(PlaceForm):
         self.map = Map(176, movable=True).show(app.now.places, Outlines.of(app.now.study), app.tiles)
         self.map.dragged = self._follow_map
         self.position.input.bind(text=self._follow_text)
-        self._from_map = ""
+        self._from_map, self._aim_m = "", 0.0
 
     def shown(self) -> object:
         return self.setting, self.radius_m
 
     def _follow_map(self) -> None:
         self._from_map = "{:.5f}, {:.5f}".format(*position_of(self.map.centre))
+        self._aim_m = dp(_AIM_DP) / self.map.view.pixels_per_m
         self.position.input.text = self._from_map
 
     def _follow_text(self, *_: object) -> None:
@@ -169,7 +189,9 @@ class NewPlace(PlaceForm):
         yield self.map
 
     def body(self) -> Parts:
-        yield note("Drag the map, or type a position. Choose a radius that covers the whole site.")
+        yield note(
+            "Drag the map, or paste a position from a map app. Choose a radius that covers the whole site."
+        )
         yield self.position
         yield self.name_field
         yield segments(RADII_M, [self.radius_m], lambda radius_m: self.change(radius_m=radius_m))
@@ -182,5 +204,10 @@ class NewPlace(PlaceForm):
 
     def _save(self) -> None:
         name, position, rest = self.name_field.value, self.position.value, (self.radius_m, self.setting)
+        if position and position == self._from_map and self._aim_m > self.radius_m:
+            self.app.ask(
+                "Zoom in first", "At this scale the circle could miss the place. Zoom in, and aim again."
+            )
+            return
         add = self.app.guard.add_place
         self.app.do("Saving", lambda: add(name, *parse_position(position), *rest), self._saved, "Not added")

@@ -37,7 +37,7 @@ class Places(Page):
         return places, self.app.now.study, self.app.tiles, self.most
 
     def action(self) -> Widget:
-        return pill("Add", "plus", lambda: self.app.open(NewPlace(self.app)))
+        return pill("Add", "plus", self._add)
 
     def pinned(self) -> Parts:
         if any(not place.is_label for place in self.app.now.places):
@@ -52,6 +52,7 @@ class Places(Page):
                 "Places appear here once you have stayed at them. You can also hide one before you ever go."
             )
             yield emptiness("pin", "No places yet", detail)
+            yield button("Add a place", self._add, quiet=True)
         if new:
             listed = new[: self.most]
             hint = note("Tap any that you want to name or hide.")
@@ -72,6 +73,9 @@ class Places(Page):
             return item(theme.icon_of(place), place.name, detail, edit, theme.tone_of(place), one_line=True)
 
         return listing(*map(line, places))
+
+    def _add(self) -> None:
+        self.app.open(NewPlace(self.app))
 
     def _edit(self, place: Place) -> None:
         self.app.open(EditPlace(self.app, place))

@@ -61,10 +61,11 @@ class PreviewCard(Column):
             else "Trying it on your history…"
         )
         outlines = Outlines.of(study)
+        counted = " New places count as shared." * bool(self.app.now.status.new_places)
         return [
             Text(title, bold=True),
             figures(*zip(values, names, strict=False)),
             outlines and Map(132).show([], outlines, self.app.tiles, preview.zones if preview else ()),
             None if study else note("Join a study to see which of its zones would be sent."),
-            note("New places are counted as shared.") if self.app.now.status.new_places else None,
+            note(f"A rough guide: gaps fall at random.{counted}"),
         ]

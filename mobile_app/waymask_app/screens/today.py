@@ -101,8 +101,10 @@ class Today(Page):
             if status.hidden_places
             else "No place is hidden"
         )
-        title = "Sharing zones" if member else "Ready, but in no study"
-        return card(point("shield", title, hidden, theme.GREEN if member else theme.BLUE), pad=12)
+        if member and member.study.epoch_of(app.now.today) is not None:
+            return card(point("shield", "Sharing zones", hidden, theme.GREEN), pad=12)
+        title = "Your study is not running today" if member else "Ready, but in no study"
+        return card(point("shield", title, hidden), pad=12)
 
     def _day_picker(self) -> Row:
         day = self.app.now.today - timedelta(self.days_back)
@@ -112,7 +114,7 @@ class Today(Page):
                 return icon_button(name, icon, lambda: None, theme.LINE)
             return icon_button(name, icon, lambda: self.change(days_back=days_back, slots=None))
 
-        name = Text(f"{day:%A}, {words.short_date(day)}", one_line=True, bold=True, halign="center")
+        name = Text(f"{day:%a}, {words.short_date(day)}", one_line=True, bold=True, halign="center")
         earlier, later = self.days_back + 1, self.days_back - 1
         return Row(arrow("Day before", "back", earlier), name, arrow("Day after", "next", later))
 
@@ -125,7 +127,7 @@ class Today(Page):
         else:
             titles = ("What happened", "What the study sees" if now.study else "A study would see")
             yield Row(
-                *(Text(title, 12, theme.MUTED, one_line=True, bold=True) for title in titles),
+                *(Text(title, 12, theme.MUTED, bold=True) for title in titles),
                 gap=GUTTER_DP,
                 pad=(AXIS_DP, 0, 0, 2),
             )

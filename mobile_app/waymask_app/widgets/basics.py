@@ -63,7 +63,7 @@ def heading(text: str) -> Text:
 @functools.lru_cache(maxsize=512)
 def lettering(text: str, size_sp: float, bold: bool = False, most_width: int | None = None) -> CoreLabel:
     """One line in white, for drawing on a canvas."""
-    label = CoreLabel(text=text, font_size=sp(size_sp), bold=bold, shorten_from="right")
+    label = CoreLabel(text=text, font_size=sp(size_sp), bold=bold, shorten_from="right", split_str="")
     if most_width and label.get_extents(text)[0] > most_width:
         label.options["shorten"], label.text_size = True, (most_width, None)
     label.refresh()

@@ -16,7 +16,7 @@ from kivy.input import MotionEvent
 from kivy.metrics import dp
 from kivy.uix.floatlayout import FloatLayout
 
-from waymask import Place
+from waymask import Place, Setting
 from waymask_app.geometry import Outlines, offsets, project, world_m
 from waymask_app.tiles import Tiles
 from waymask_app.widgets import map_layers as layers
@@ -25,7 +25,7 @@ from waymask_app.widgets.basics import Column
 from waymask_app.widgets.controls import icon_button
 
 _SCALES_DP = (512, 2**27)
-_LEAST_SPAN_M, _TOWN_M = 700, 30_000
+_LEAST_SPAN_M, _STREET_M, _TOWN_M = 250, 2000, 30_000
 
 
 class Map(FloatLayout):
@@ -59,7 +59,7 @@ class Map(FloatLayout):
     ) -> "Map":
         """Protected places are drawn on top. `lit` are the zones to fill."""
         located = [place for place in places if not place.is_label]
-        self._places = sorted(located, key=lambda place: place.setting == "share" and not place.is_home)
+        self._places = sorted(located, key=lambda place: place.setting is Setting.SHARE and not place.is_home)
         self._points = project(*np.array([(p.lat, p.lon) for p in self._places]).reshape(-1, 2).T)
         self._outlines, self._tiles, self._lit = outlines, tiles, lit
         self.redraw()
@@ -67,7 +67,7 @@ class Map(FloatLayout):
 
     def go_to(self, lat: float, lon: float) -> None:
         self.centre, self._moved = project(lat, lon), True
-        self.scale = max(self.scale, self.width * world_m(self.centre) / _TOWN_M * 10)
+        self.scale = max(self.scale, self.width * world_m(self.centre) / _STREET_M)
         self.redraw()
 
     def zoom(self, factor: float) -> None:
@@ -96,9 +96,9 @@ class Map(FloatLayout):
             return
         apart = offsets(points, points[0])
         self.centre = points[0] + (apart.min(0) + apart.max(0)) / 2
-        least_m = max([_LEAST_SPAN_M / 3] + [2 * place.radius_m for place in self._places[:1]])
+        least_m = max([_LEAST_SPAN_M] + [2 * place.radius_m for place in self._places[:1]])
         span = np.maximum(np.ptp(apart, axis=0), least_m / world_m(self.centre))
-        room = np.array(self.size) - (dp(150 if self._movable else 80), dp(70 if self._places else 50))
+        room = np.array(self.size) - (dp(150 if self._movable else 80), dp(76 if self._places else 50))
         self.scale = max(float((room / span).min()), dp(_SCALES_DP[0]))
 
     def _draw(self, *_: object) -> None:
@@ -125,10 +125,7 @@ class Map(FloatLayout):
             layers.draw_zones(view, self._outlines, self._lit)
         layers.draw_places(view, self._places, self._points)
         if self.ring_m:
-            layers.draw_reach(
-                self.center_x, self.center_y, max(self.ring_m * view.pixels_per_m, dp(18)), theme.BLUE
-            )
-            layers.draw_pin(self.center_x, self.center_y, theme.BLUE, "plus")
+            layers.draw_sight(self.center_x, self.center_y, self.ring_m * view.pixels_per_m)
         layers.draw_legend(view, self._tiles.credit if self._tiles else "")
 
     def on_touch_down(self, touch: MotionEvent) -> bool:

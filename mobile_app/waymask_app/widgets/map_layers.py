@@ -22,7 +22,7 @@ from waymask_app.widgets.basics import draw_box, draw_text, lettering
 from waymask_app.widgets.icons import draw_icon
 from waymask_app.words import one_line
 
-MOST_ZONES, MOST_CORNERS, MOST_PINS = 150, 500, 40
+MOST_ZONES, MOST_CORNERS, MOST_PINS = 150, 500, 100
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,10 @@ class View:
 
     def shows(self, pixels: np.ndarray) -> np.ndarray:
         return (np.abs(pixels - self.middle) < self.size / 2 + dp(12)).all(-1)
+
+    def meets(self, pixels: np.ndarray) -> bool:
+        """Whether the box round `pixels`, shape (corners, 2), is in sight."""
+        return bool(self.shows(np.clip(self.middle, pixels.min(0), pixels.max(0))))
 
     @property
     def pixels_per_m(self) -> float:
@@ -86,13 +90,15 @@ def draw_zones(view: View, outlines: Outlines, lit: Collection[int]) -> None:
         [*(z for z in outlines.nearest(view.centre, MOST_ZONES) if z not in lit), *lit]
     ):
         rings = [view.pixels(ring[:: len(ring) // MOST_CORNERS + 1]) for ring in outlines.rings(zone)]
+        if not any(view.meets(ring) for ring in rings):
+            continue
         if zone in lit:
             Color(*theme.GREEN.strong[:3], 0.2)
             _fill(rings)
         Color(*(theme.GREEN.strong if zone in lit else theme.FAINT)[:3], 0.7)
         for ring in rings:
             SmoothLine(points=ring.ravel().tolist(), close=True, width=dp(0.7))
-        if zone in lit and rings and np.ptp(rings[0], axis=0).min() > dp(22):
+        if zone in lit and np.ptp(rings[0], axis=0).min() > dp(22):
             x, y = view.pixels(outlines.centres[zone])
             draw_text(lettering(str(zone + 1), theme.TINY, True), x, y, theme.GREEN.strong, 0.5)
 
@@ -109,6 +115,14 @@ def _fill(rings: Sequence[np.ndarray]) -> None:
 def draw_reach(x: float, y: float, radius: float, tone: theme.Tone) -> None:
     Color(*tone.strong[:3], 0.16)
     SmoothEllipse(pos=(x - radius, y - radius), size=(2 * radius, 2 * radius))
+
+
+def draw_sight(x: float, y: float, radius: float) -> None:
+    """The spot that is being chosen, with the true size of its circle."""
+    draw_reach(x, y, radius, theme.BLUE)
+    Color(*theme.BLUE.strong)
+    SmoothLine(circle=(x, y, radius), width=dp(0.8))
+    draw_icon("plus", x, y, 30, theme.INK)
 
 
 def draw_pin(x: float, y: float, tone: theme.Tone, icon: str | None) -> None:

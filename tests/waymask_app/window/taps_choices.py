@@ -27,12 +27,20 @@ def test_learning_without_a_history_and_hiding_a_place_before_going(tmp_path):
     with tapping(phone) as finger:
         finger.tap("Get started", "I understand", "Start learning", "Not now")
         assert "Location is off" in finger.text and "0 of 14 days" in finger.text
+        phone.allowed, phone.recording = True, False
+        finger.app.dispatch("on_resume")
+        finger.settle()
+        assert phone.recording and "Location is off" not in finger.text
         finger.tap("Places", "Add", "Add: hide my visits")
         assert "type its position" in finger.text
         finger.tap("OK")
-        finger.type("Latitude, longitude", "33.8688° S, 151.2093° E")
         finger.type("Name", "Shelter")
         x, y = finger.page.map.center
+        finger.touch((x, y), (x - 20, y))
+        finger.tap("Add: hide my visits")
+        assert "Zoom in first" in finger.text
+        finger.tap("OK")
+        finger.type("Latitude, longitude", "33.8688° S, 151.2093° E")
         finger.touch((x, y), (x - 20, y))
         finger.tap("250 m", "Add: hide my visits")
         (place,) = finger.app.guard.places()
@@ -64,6 +72,15 @@ def test_a_place_changes_only_when_saved(finger):
     assert "Hiding home leaves very few trips" in finger.text
     finger.tap("Never show this area", "Save")
     assert guard.place("home").setting is Setting.NEVER_SHOW_AREA
+
+
+def test_a_place_shows_when_the_person_was_last_there(finger):
+    finger.app.device.now = person.at(2)
+    days = [["home"] * 24, ["home"] * 24]
+    days[0][14:16], days[1][5] = ["gym", "gym"], "gym"
+    finger.app.guard.add_fixes(person.fixes_of(days, 0, np.random.default_rng(0)))
+    finger.tap("Places", "gym")
+    assert "Last here Tue 26 Jan 09:00–10:00\nBefore that Mon 25 Jan 18:00–20:00" in finger.text
 
 
 def test_only_listed_places_are_shared_together(tmp_path, monkeypatch):
@@ -149,17 +166,17 @@ def test_a_model_from_a_computer_is_loaded(tmp_path):
         assert (finger.app.now.status.history_days, finger.app.now.status.hidden_places) == (21, 1)
 
 
-def test_a_local_map_is_drawn_without_a_network_and_erased(finger, monkeypatch):
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "WEBP"])
+def test_a_local_map_is_drawn_without_a_network_and_erased(finger, monkeypatch, kind):
     monkeypatch.setattr(socket, "socket", None)
-    Image.new("RGB", (256, 256), (250, 200, 10)).save(tile := io.BytesIO(), "PNG")
+    Image.new("RGB", (256, 256), (250, 200, 10)).save(tile := io.BytesIO(), kind)
     with closing(sqlite3.connect(finger.app.device.files / "town.mbtiles")) as db, db:
         db.execute("CREATE TABLE metadata (name, value)")
         db.execute("CREATE TABLE tiles (zoom_level, tile_column, tile_row, tile_data)")
-        db.execute(
-            "INSERT INTO tiles VALUES (8, 137, 172, ?)", (tile.getvalue(),)
-        )  # Berlin is 8/137/83 on the web
+        # On the web, where rows count from the north, this tile is 8/137/83.
+        db.execute("INSERT INTO tiles VALUES (8, 137, 172, ?)", (tile.getvalue(),))
     finger.tap("My data", "Offline map", "town.mbtiles")
-    assert (finger.picture()[70:250] == (250, 200, 10)).all(-1).mean() > 0.6
+    assert (np.abs(finger.picture()[70:250] - np.array([250, 200, 10])) < 8).all(-1).mean() > 0.6
     finger.tap("My data", "Erase everything", "Erase")
     assert not list(finger.app.device.folder.glob("*.mbtiles"))
 

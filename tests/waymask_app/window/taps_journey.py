@@ -47,14 +47,14 @@ def test_first_run_import_hide_join_upload_leave_and_erase(tmp_path, monkeypatch
     monkeypatch.delenv("WAYMASK_DATABASE_URL", raising=False)
     phone, study = Phone(tmp_path), create_study(tmp_path / "study", person.town(), Settings())
     phone.write_history()
-    callers, transaction = set(), Guard.status
+    callers, status_of = set(), Guard.status
     for name in ("status", "places", "day", "preview", "upload", "import_history", "set_place", "erase"):
         monkeypatch.setattr(Guard, name, noting_thread(getattr(Guard, name), callers))
     with running_collector(study, phone.clock) as collector, tapping(phone) as finger:
         app = finger.app
         finger.tap("Get started")
         assert "That you go there at all" in finger.text
-        assert not phone.recording and transaction(app.guard).paused
+        assert not phone.recording and status_of(app.guard).paused
         finger.tap("I understand", "Import a history", "history.csv")
         assert "21 days of history and 5 places" in finger.text
         finger.tap("OK", "Not now")
@@ -100,7 +100,7 @@ def test_first_run_import_hide_join_upload_leave_and_erase(tmp_path, monkeypatch
         finger.tap("My data", "Erase everything", "Erase")
         assert "Get started" in finger.text and not phone.recording
         phone.live(app.guard, 5, 1)
-        assert transaction(app.guard).last_time is None
+        assert status_of(app.guard).last_time is None
         assert b"Okafor" not in b"".join(path.read_bytes() for path in phone.folder.iterdir())
     assert callers and threading.main_thread() not in callers
     assert not secrets_in(log, "Okafor", study.join_token)
