@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from waymask_sdc.microdata.columns import Floats, Ints, renumber
+from waymask_sdc.microdata.columns import Floats, Ints, Mask, renumber
 
 CANDIDATES = 32
 _MOST_WORK, _WORK_A_BLOCK, _LEAST_TOKENS = 50_000_000, 4_000_000, 24
@@ -73,7 +73,7 @@ def _holders(counts: sparse.csr_array) -> Ints:
 
 
 def _weighted(
-    counts: sparse.csr_array, by_token: Floats | None = None, by_row: Floats | None = None
+    counts: sparse.csr_array, by_token: Floats | Mask | None = None, by_row: Floats | None = None
 ) -> sparse.csr_array:
     """Scales `counts` in place."""
     if by_token is not None:

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from waymask_sdc.microdata.columns import Floats, Ints, Mask
 
+FEWEST_PEOPLE = 5
 _Z_95 = 1.959964
 _MOST_STEPS = 100
 
@@ -35,10 +36,12 @@ class LogisticFit:
 def fit_logistic(counts: Ints, found: Mask, people: Ints | None = None) -> LogisticFit | None:
     """Maximum likelihood, with a sandwich error that lets the rows of one of `people` depend on each other.
 
-    None if no finite fit exists: all rows end alike, or a number of pseudonyms separates the two outcomes.
+    None if an outcome has too few people to trust the error, or a number of pseudonyms separates the two.
     """
+    people = np.arange(len(counts)) if people is None else people
     yes, no = counts[found], counts[~found]
-    if not len(yes) or not len(no) or yes.min() >= no.max() or no.min() >= yes.max():
+    fewest = min(len(np.unique(people[outcome])) for outcome in (found, ~found))
+    if fewest < FEWEST_PEOPLE or yes.min() >= no.max() or no.min() >= yes.max():
         return None
     design = np.column_stack([np.ones(len(counts)), counts])  # (rows, 2)
     weights = np.zeros(2)
@@ -52,7 +55,7 @@ def fit_logistic(counts: Ints, found: Mask, people: Ints | None = None) -> Logis
             step /= 2
         weights += step
     influence = (design @ inverse[1]) * (found - chance)
-    error = np.linalg.norm(influence if people is None else np.bincount(people, influence))
+    error = np.linalg.norm(np.bincount(people, influence))
     return LogisticFit(float(weights[0]), float(weights[1]), float(error))
 
 

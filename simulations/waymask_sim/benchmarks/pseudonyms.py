@@ -35,8 +35,8 @@ def measure(scale: int, folder: Path) -> Iterator[Figure]:
     yield time_command("Linkage, 48 attacks", size, "waymask-sdc", "linkage", *roles)
     release = ("--released", released, "--map", mapping)
     yield time_command("Linkage of a blurred release", size, "waymask-sdc", "linkage", *roles, *release)
-    sweep = ("pseudonyms", "table", *roles, "--rotations", "never,month", *blur, "--out", folder / "out")
-    yield time_command("Sweep 2 rotations, plain and blurred", size, "waymask-sim", *sweep)
+    sweep = ("pseudonyms", "table", *roles, "--rotations", "month", *blur, "--out", folder / "out")
+    yield time_command("Sweep 1 rotation, plain and blurred", size, "waymask-sim", *sweep)
     size = f"{24 * scale} people, {_DAYS} days"
     yield time_call("Sweep 6 rotations of streams", size, partial(sweep_streams, *_streams(24 * scale)))
 

@@ -8,6 +8,7 @@ from waymask import InputError, Study
 from waymask_files.report import Block, KeyFigure, KeyFigures, Notice, Paragraph, Section, Table
 from waymask_sdc.microdata.columns import Ints, Mask
 from waymask_sdc.pseudonyms import SHARES, Linkage, fit_logistic, pages, wording
+from waymask_sdc.pseudonyms.regression import FEWEST_PEOPLE
 from waymask_sdc.pseudonyms.wording import rate
 from waymask_server.trips import EventBlock
 from waymask_sim.pseudonyms import plots
@@ -110,8 +111,8 @@ def _regression(linkages: Sequence[Linkage]) -> list[Block]:
         Table(
             ["Rotation", "Rows held", *_OUTCOMES],
             rows,
-            "The odds ratio for one more pseudonym, and its 95% interval. There is no fit where all end "
-            "alike, or where the number of pseudonyms alone separates the outcomes.",
+            "The odds ratio for one more pseudonym, and its 95% interval. There is no fit where an outcome "
+            f"has under {FEWEST_PEOPLE} people, or where the number of pseudonyms alone separates the outcomes.",
         ),
     ]
 

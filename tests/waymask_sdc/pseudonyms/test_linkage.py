@@ -176,4 +176,8 @@ def test_the_regression_maximises_the_likelihood():
 
 @pytest.mark.parametrize("found", [[1, 1, 1, 1], [1, 1, 0, 0], [1, 1, 1, 0]])
 def test_there_is_no_fit_where_the_outcomes_are_separated(found):
-    assert fit_logistic(np.array([1, 1, 2, 2]), np.array(found, bool)) is None
+    assert fit_logistic(np.tile([1, 1, 2, 2], 9), np.tile(found, 9) == 1) is None
+
+
+def test_there_is_no_fit_on_a_handful_of_misses():
+    assert fit_logistic(np.arange(100) % 7, np.arange(100) > 3) is None
