@@ -1,5 +1,6 @@
 """From a folder of traces to the people who can be replayed, and a study that fits them."""
 
+import statistics
 from collections import Counter
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from waymask import Calendar, Fixes, InputError, Labels, Study, Zone, read_trace
+from waymask import Calendar, Fixes, Guard, InputError, Labels, Study, Zone, read_trace
 from waymask.progress import Progress, silent
 from waymask.study.terms import MAX_DAYS
 from waymask.traces import people_in
@@ -17,7 +18,7 @@ from waymask_sim.people import Recorded, Wishes
 from waymask_sim.workers import is_local, run_each
 
 LEAST_LEARNING_DAYS = 14
-_FULL_DAY_S = 6 * 3600
+_FULL_DAY_S = 6 * 3600 + 60  # a Guard may thin the last minute away
 
 
 @dataclass(frozen=True)
@@ -67,18 +68,23 @@ def read_cohort(
     people = [found for found, _ in results if isinstance(found, Recorded)]
     if not people:
         raise InputError(_nobody(path, left_out))
-    labelled = 2 * sum(isinstance(person.readings, Labels) for person in people) > len(people)
-    middle = sorted(person.first_day for person in people)[len(people) // 2]
-    for person in people:
-        if isinstance(person.readings, Labels) != labelled:
-            left_out[person.name] = f"the others' traces hold {'labels' if labelled else 'positions'}"
-        elif abs((person.first_day - middle).days) >= MAX_DAYS // 2:
-            left_out[person.name] = "it starts over five years apart from the others"
+    left_out |= _misfits(people)
     kept = [person for person in people if person.name not in left_out]
     end = date.fromordinal(min(person.first_day for person in kept).toordinal() + MAX_DAYS - 1)
     skipped = sum((Counter(counts) for _, counts in results), Counter[str]())
     within = tuple(replace(person, last_day=min(person.last_day, end)) for person in kept)
     return Cohort(calendar, wishes, learning_days, within, left_out, skipped)
+
+
+def _misfits(people: list[Recorded]) -> dict[str, str]:
+    """Those who cannot be in one study with the rest, and why."""
+    labelled = 2 * sum(isinstance(person.readings, Labels) for person in people) > len(people)
+    starts = {one.name: one.first_day for one in people if isinstance(one.readings, Labels) == labelled}
+    middle = statistics.median_low(day.toordinal() for day in starts.values())
+    far = (name for name, day in starts.items() if abs(day.toordinal() - middle) >= MAX_DAYS // 2)
+    kind = f"the others' traces hold {'labels' if labelled else 'positions'}"
+    misfits = {person.name: kind for person in people if person.name not in starts}
+    return misfits | dict.fromkeys(far, "it starts over five years apart from the others")
 
 
 def full_days(readings: Fixes | Labels, calendar: Calendar) -> list[date]:
@@ -95,8 +101,11 @@ def _read(
     name, path = entry
     try:
         trace = read_trace(path, calendar.tz)
+        if trace.labels is not None:  # a Guard limits their number and length
+            with Guard(None, calendar) as guard:
+                guard.add_labels(trace.labels)
     except InputError as error:
-        return str(error), {}
+        return str(error) if error.file else f"{path}: {error}", {}
     readings = trace.fixes if trace.labels is None else trace.labels
     days = full_days(readings, calendar)
     if len(days) <= learning_days:

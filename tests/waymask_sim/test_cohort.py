@@ -65,3 +65,11 @@ def test_random_places_are_never_home_and_are_visited_more_than_once_if_possible
 def test_other_wishes_are_refused(text):
     with pytest.raises(InputError, match="random:N"):
         Wishes.parse(text)
+
+
+def test_labels_that_a_guard_would_refuse_leave_out_only_that_person(tmp_path):
+    good = write_labels(tmp_path / "good.csv", 16)
+    (tmp_path / "wordy.csv").write_text(good.read_text().replace("desk", "desk" * 40))
+    cohort = read(tmp_path)
+    assert [person.name for person in cohort.people] == ["good"]
+    assert "wordy.csv" in cohort.left_out["wordy"]

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from waymask import Calendar, Chain, Guard, Model, Place, Study
+from waymask import Calendar, Chain, Guard, InputError, Model, Place, Study
 from waymask.model import learn_chain
 from waymask.study.zones import distance_m
 from waymask_sim.cohort import LEAST_LEARNING_DAYS, full_days
@@ -52,7 +52,7 @@ class Case:
         self.days = min(variant.days, later)
         phone = self.phone(variant.wishes.settings.check)
         with phone.guard as guard:
-            self.model = model_of(guard)
+            self.model = self.model_of(guard)
             phone.live_until(person.last_day + timedelta(1))
             self.later = guard.contexts(person.first_day, person.last_day)  # (days, slots)
             self.places = {place.id: place for place in guard.places()}
@@ -76,6 +76,11 @@ class Case:
             _hide_like(phone.guard, place)
         phone.review()
         return phone
+
+    def model_of(self, guard: Guard) -> Model:
+        if model := guard.model():
+            return model
+        raise InputError(f"{self.person.name} has too few full days close together to learn from")
 
     @cached_property
     def _chosen(self) -> list[Place]:
@@ -132,12 +137,6 @@ class Case:
         """For each week attacked, a chain of all the person's other days."""
         rows = np.arange(len(self.later))
         return [self.learn_also(rows[rows // 7 != week], self.later) for week in range(-(-self.days // 7))]
-
-
-def model_of(guard: Guard) -> Model:
-    model = guard.model()
-    assert model, "a cohort holds only people with enough history"
-    return model
 
 
 def _hide_like(guard: Guard, wanted: Place) -> None:

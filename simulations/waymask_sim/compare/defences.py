@@ -17,7 +17,7 @@ from waymask.checks import Policy
 from waymask.checks.packing import pack
 from waymask.study.zones import METRES_PER_DEGREE, distance_m
 from waymask_server.trips import GAP
-from waymask_sim.compare.case import Case, model_of
+from waymask_sim.compare.case import Case
 
 PRIVACY_ZONE_M = 250
 CELL_DEGREES = 0.01
@@ -98,7 +98,7 @@ def _moved(case: Case, kernel: np.ndarray, sent: np.ndarray) -> Masked:
 def _check(check: str, case: Case) -> Masked:
     phone = case.phone(check)
     with phone.guard as guard:
-        model = model_of(guard)
+        model = case.model_of(guard)
         _remember_chances(model.policy)
         phone.live_until(case.first_day + timedelta(case.days))
         before = guard.calendar.number(case.first_day) - 1

@@ -56,7 +56,8 @@ def notes_table(notes: Sequence[str]) -> list[Table]:
 
 def write_picture(path: Path, outcome: Outcome) -> None:
     with figure(8.6, 5.3) as fig:
-        top, bottom = map(fig.add_subfigure, fig.add_gridspec(2, 1, height_ratios=[2.2, 3.1]))
+        rows = fig.add_gridspec(2, 1, height_ratios=[2.2, 3.1])
+        top, bottom = fig.add_subfigure(rows[0]), fig.add_subfigure(rows[1])
         draw_day(top, Example.among(outcome.study, outcome.lives))
         draw_stages(bottom.subplots(1, 3), outcome)
         save_small(fig, path)
