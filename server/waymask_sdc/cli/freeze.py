@@ -39,9 +39,7 @@ def _shares(text: str) -> tuple[str, dict[int, float]]:
 @click.option(
     "--risk", default=0.05, help="For --bounded: the chance, over all queries, that one changes more."
 )
-@click.option(
-    "--person", metavar="COLUMN", help="Check that nobody has two rows.  [default: 'person', if any]"
-)
+@click.option("--person", metavar="COLUMN", help="Check that nobody has two rows.  [default: detected]")
 @click.option("--unbounded", is_flag=True, help="Analysts know of no bound, other than 0, that values reach.")
 def command(
     table: Path,
@@ -59,12 +57,17 @@ def command(
 
     Freeze a table once: a second copy would not know what the first has answered.
     """
-    from waymask_files import read_table
+    from waymask.delimited import name_key
+    from waymask_files import column_names, read_table
+    from waymask_sdc.microdata.identifiers import telling_who
     from waymask_sdc.queries import Prior, freeze
 
     priors = {name: Prior(shares, change, risk) for name, shares in map(_shares, bounded)}
-    secrets = [*_names(sums), *_names(maxima), *priors]
-    rows = read_table(table, [*_names(public), *secrets, *filter(None, [person])], optional=["person"])
+    columns = [*_names(public), *_names(sums), *_names(maxima), *priors, *filter(None, [person])]
+    spare = [
+        name for name in telling_who(column_names(table)) if name_key(name) not in map(name_key, columns)
+    ]
+    rows = read_table(table, columns + spare)
     freeze(
         rows,
         folder,
@@ -72,7 +75,7 @@ def command(
         sums=_names(sums),
         maxima=_names(maxima),
         bounded=priors,
-        person=person or ("person" if "person" in rows.columns else None),
+        person=person,
         unbounded=unbounded,
         source=table,
     )

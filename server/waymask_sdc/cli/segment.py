@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 @click.option("--place", required=True, metavar="COLUMN", help="What was visited.")
 @k_option(help="The fewest people in a segment.")
 @click.option("--segments", type=click.IntRange(1), help="How many.  [default: as many as k allows]")
+@click.option(
+    "--visitors", type=click.IntRange(2), help="The fewest members behind a row.  [default: 3, or k if less]"
+)
 @click.option("--count", metavar="COLUMN", help="The number of visits that a row stands for.")
 @names_option("--attributes", "Compare with segments made by generalising these columns.")
 @click.option("--people", type=FILE, help="The table that has the attributes.  [default: TABLE]")
@@ -34,7 +37,14 @@ def command(job: "Job", people: Path | None, members_out: Path | None, **options
         write_table(result.membership, members_out)
     job.write(result.table)
     header, rows = figures.worded(result.comparison)
-    lines = [f"Checked: {result.guarantee}", *aligned([header, *rows]), "", figures.NOT_PRIVATE]
-    data = {name: getattr(result, name) for name in ("guarantee", "risk", "entropy_bits", "loss_bits")}
+    lines = [
+        f"Checked: {result.guarantee}",
+        *aligned([header, *rows]),
+        f"\n{result.unnamed_share:.0%} of the visits are to places that too few members share to be named. "
+        "Larger segments name more.",
+        figures.NOT_PRIVATE,
+    ]
+    names = ("guarantee", "risk", "entropy_bits", "loss_bits", "unnamed_share")
+    data = {name: getattr(result, name) for name in names}
     data |= {"comparison": result.comparison.to_dicts(), "differentially_private": False}
     job.finish(result, lines, data, result.warnings)

@@ -26,7 +26,7 @@ def _dominance(_: click.Context, __: click.Parameter, text: str | None) -> tuple
 )
 @click.option("--out", type=_FILE, required=True, help="The table to publish, with x for a suppressed cell.")
 @click.option("--value", metavar="COLUMN", help="Sum this column, rather than count rows.")
-@click.option("--person", metavar="COLUMN", help="Whose row it is.  [default: the column 'person', if any]")
+@click.option("--person", metavar="COLUMN", help="Whose row it is.  [default: detected]")
 @click.option("--count", metavar="COLUMN", help="How many a row stands for.  [default: 'count', if any]")
 @click.option("--min-people", default=5, help="A cell with fewer people, but some, is primary.")
 @click.option("--p-percent", default=10.0, help="For sums: the p% rule; 0 turns it off.")
@@ -54,6 +54,7 @@ def command(
     """
     from waymask.delimited import name_key
     from waymask_files import column_names, read_table, refuse_overwrite, write_table
+    from waymask_sdc.microdata.identifiers import telling_who
     from waymask_sdc.tables import Rules, tabulate
 
     outputs = [path for path in (out, details, report) if path]
@@ -64,15 +65,15 @@ def command(
     rules = Rules(*(options.pop(name) for name in ("min_people", "p_percent", "dominance", "range_percent")))
     tables = [[name.strip() for name in names.split(",")] for names in by]
     columns = [name for names in tables for name in names]
-    named = map(name_key, [*columns, *filter(None, (options["value"], options["person"], options["count"]))])
-    spare = set(map(name_key, column_names(table))) - set(named)
-    for role in ("person", "count"):
-        if options[role] is None and role in spare:
-            options[role] = role
-            click.echo(f"Taking the column {role!r} as --{role}. To ignore it, pass --{role} ''.", err=True)
     columns += filter(None, (options["value"], options["person"], options["count"]))
+    named = set(map(name_key, columns))
+    spare = [name for name in column_names(table) if name_key(name) not in named]
+    if options["count"] is None and "count" in map(name_key, spare):
+        options["count"] = "count"
+        columns.append("count")
+        click.echo("Taking the column 'count' as --count. To ignore it, pass --count ''.", err=True)
     with progress_line("Suppressing") as progress:
-        rows = read_table(table, columns, text=True)
+        rows = read_table(table, columns + telling_who(spare), text=True)
         result = tabulate(rows, *tables, rules=rules, source=table, progress=progress, **options)
     write_table(result.matrix() if matrix else result.marked(), out)
     if details:
@@ -89,6 +90,8 @@ def command(
         result.guarantee(),
         result.caution(),
     ]
-    if not options["person"]:
-        lines.append("No --person was given, so nobody was taken to be counted twice.")
+    if not result.person:
+        lines.append("Nobody was taken to be counted twice. If people have several rows, give --person.")
+    elif not options["person"]:
+        lines.append(f"People are counted by {result.person!r}. To ignore it, pass --person ''.")
     click.echo("\n".join(lines), err=not out.is_file())

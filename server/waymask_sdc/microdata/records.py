@@ -14,6 +14,7 @@ from typing import Literal, TypedDict
 import numpy as np
 import polars as pl
 
+from waymask.delimited import name_key
 from waymask.errors import InputError
 from waymask_files import find_column
 from waymask_sdc.microdata import identifiers
@@ -68,6 +69,14 @@ class Records:
         return self.person.name if self.person else None
 
     @property
+    def counted_by(self) -> str | None:
+        """The person's column, or else a pseudonym that has one row each."""
+        pseudonyms = (
+            column.name for column in self.others if name_key(column.name) in identifiers.PSEUDONYMS
+        )
+        return self.person_name or next(pseudonyms, None)
+
+    @property
     def headcount(self) -> int:
         return self.person.size if self.person else self.table.height
 
@@ -83,6 +92,7 @@ class Records:
     def require_people(self, k: int) -> None:
         if not isinstance(k, int | np.integer) or k < 2:
             raise InputError(f"k must be a whole number of at least 2, not {k}")
+        identifiers.require_one_epoch(self.table, self.counted_by)
         if self.headcount < k:
             counted = f", by {self.person.name!r}; see --person and --one-row-each" if self.person else ""
             raise InputError(f"k is {k}, but the table has only {self.headcount} people{counted}")

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from waymask_sdc.microdata.columns import Column, Floats, Ints, class_ids, count_people, extremes, first_rows
+from waymask_sdc.microdata.columns import (
+    Column,
+    Floats,
+    Ints,
+    Mask,
+    class_ids,
+    count_people,
+    extremes,
+    first_rows,
+)
 from waymask_sdc.protection.verify import BLANK
 
 
@@ -38,8 +47,13 @@ def certainty_penalties(key: Column, classes: Ints) -> Floats:
     return np.minimum(key.positions[high] - key.positions[low], 1)
 
 
-def certainty_loss(keys: Sequence[Column], classes: Ints) -> tuple[dict[str, float], dict[str, pl.DataFrame]]:
-    """The normalised certainty penalty (NCP) of the table, and of each key."""
-    by_key = [float(certainty_penalties(key, classes)[classes].mean()) for key in keys]
+def certainty_loss(
+    keys: Sequence[Column], classes: Ints, withheld: Mask | None = None
+) -> tuple[dict[str, float], dict[str, pl.DataFrame]]:
+    """The normalised certainty penalty (NCP) of the table, and of each key. `withheld` is (keys, rows)."""
+    by_key = [
+        float(np.maximum(certainty_penalties(key, classes)[classes], lost).mean())
+        for key, lost in zip(keys, [0] * len(keys) if withheld is None else withheld, strict=True)
+    ]
     details = pl.DataFrame({"key": [key.name for key in keys], "ncp": by_key})
     return {"ncp": float(np.mean(by_key))}, {"Loss by key": details}

@@ -10,8 +10,8 @@ from waymask_sdc.microdata.columns import Column, Ints, encode, renumber
 from waymask_sdc.microdata.identifiers import fixes
 from waymask_sdc.microdata.zeros import match_values
 from waymask_sdc.protection.generalise import generalise
+from waymask_sdc.protection.verify import ANY, OTHER
 
-ANY, OTHER = "*", "(other)"
 _MOST_GROUPS = 32
 
 

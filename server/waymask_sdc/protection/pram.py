@@ -10,12 +10,13 @@ import polars as pl
 from waymask.errors import InputError
 from waymask_sdc.microdata.columns import Column, Floats, Ints, class_ids, first_rows, members, numbers_of
 from waymask_sdc.microdata.records import Roles, prepare
-from waymask_sdc.microdata.zeros import find_zeros, match_values
+from waymask_sdc.microdata.zeros import Zeros, find_zeros, match_values
 from waymask_sdc.protection import verify
 from waymask_sdc.protection.pram_design import PramDesign, checked_matrix
 from waymask_sdc.protection.release import Outcome, Release, release, traced
 
 MOST_VALUES = 1000
+_NEAR_STATIONARY = 0.05  # in total variation
 
 
 def pram(
@@ -41,22 +42,16 @@ def pram(
     key, *context = records.keys
     impossible = find_zeros(records.keys, zeros, infer_zeros, changing=[key.name])
     chances = _matrix(key, change, matrix, invariant)
-    involved = replace(
-        impossible, masks=[(names, mask) for names, mask in impossible.masks if key.name in names]
-    )
-    needed = {name for names, _ in involved.masks for name in names} | {key.name}
-    values = {
-        other.name: other.values.cast(pl.String).to_list() for other in records.keys if other.name in needed
-    }
-    design = PramDesign(key.name, values, chances, involved, invariant or _is_stationary(chances, key))
+    secret = invariant or _is_stationary(chances, key)
+    followed = _design(records.keys, chances, impossible, secret)
 
     tosses, codes = class_ids([key.codes, records.owners], table.height), {c.name: c.codes for c in context}
     proposed = _propose(key, chances, tosses, np.random.default_rng(rng))
-    released = np.where(involved.forbid({**codes, key.name: proposed}), key.codes, proposed)
+    released = np.where(impossible.forbid({**codes, key.name: proposed}), key.codes, proposed)
     output = records.table.with_columns(records.table[key.name][first_rows(key.codes)[released]])
 
     first = first_rows(records.classes)
-    stays = design.moves({name: column[first] for name, column in codes.items()}, len(first))[1]
+    stays = followed.moves({name: column[first] for name, column in codes.items()}, len(first))[1]
     staying, changed = stays[records.classes, key.codes], output[key.name].ne_missing(records.table[key.name])
     verify.no_zeros(records.table, output, impossible)
     verify.changed_as_expected(changed, pl.Series(1 - staying), pl.Series(tosses))
@@ -76,7 +71,18 @@ def pram(
         traced(records, output),
         notes,
     )
-    return release(records, outcome), design
+    # Zeros inferred from the true rows would show which combinations had been changed away.
+    evident = find_zeros([replace(key, codes=released), *context], zeros, infer_zeros, changing=[key.name])
+    return release(records, outcome), _design(records.keys, chances, evident, secret)
+
+
+def _design(keys: Sequence[Column], matrix: Floats, zeros: Zeros, secret: bool) -> PramDesign:
+    """For the first of `keys`, with just the zeros that involve it."""
+    column = keys[0].name
+    masks = [(names, mask) for names, mask in zeros.masks if column in names]
+    needed = {column}.union(*(names for names, _ in masks))
+    values = {key.name: key.values.cast(pl.String).to_list() for key in keys if key.name in needed}
+    return PramDesign(column, values, matrix, replace(zeros, masks=masks), secret)
 
 
 def _matrix(key: Column, change: float, given: pl.DataFrame | None, invariant: bool) -> Floats:
@@ -107,10 +113,16 @@ def _read_matrix(key: Column, given: pl.DataFrame) -> Floats:
 
 
 def _is_stationary(matrix: Floats, key: Column) -> bool:
-    """Whether the matrix leaves the data's distribution be. One that favours no value tells nothing of it."""
-    shares = np.bincount(key.codes) / len(key.codes)
-    drift, moved = np.abs(shares @ matrix - shares).sum(), shares @ (1 - matrix.diagonal())
-    return bool(drift < 0.02 * moved and not np.allclose(matrix.sum(axis=0), 1))
+    """Whether the matrix's stationary distribution is near the data's, even if its entries were rounded.
+
+    A matrix that favours no value tells nothing of the data.
+    """
+    shares, limit = np.bincount(key.codes) / len(key.codes), (matrix + np.eye(key.size)) / 2
+    if np.allclose(matrix.sum(axis=0), 1):
+        return False
+    for _ in range(14):
+        limit = limit @ limit
+    return bool(np.abs(shares @ limit - shares).sum() / 2 < _NEAR_STATIONARY)
 
 
 def _propose(key: Column, matrix: Floats, tosses: Ints, rng: np.random.Generator) -> Ints:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from waymask.delimited import name_key
 from waymask_sdc.microdata import identifiers
+from waymask_sdc.microdata.columns import Column, encode_all
 from waymask_sdc.microdata.records import Records, announce
 from waymask_sdc.risk.classes import ClassRisk, class_risk
-
-_PSEUDONYMS = ("person", "pseudonym")  # as in the collector's exports, which they would link to
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,19 @@ def traced(records: Records, output: pl.DataFrame) -> tuple[float, float]:
 def release(
     records: Records, outcome: Outcome, before: ClassRisk | None = None, after: ClassRisk | None = None
 ) -> Release:
-    """Measure the risk, take out the columns that name people, and warn of those that may."""
+    """Measure the risk, take out the columns that name people or undo the work, and warn of others."""
     removed = _identifying(records)
     notes = [*records.notes, *outcome.notes]
     if removed:
         notes.append(f"Left out, as they identify people: {', '.join(removed)}. To release one, give --keep.")
+    for name, keys in _telltales(records, outcome.table, removed).items():
+        if name in records.keep:
+            notes.append(f"{name!r} is released unchanged and gives away the true {keys}.")
+        else:
+            removed.append(name)
+            notes.append(
+                f"{name!r} is left out, as it gives away the true {keys}. Make it a key, or give --keep."
+            )
     table = outcome.table.drop(*removed, *records.drop)
     return Release(
         table=table,
@@ -88,15 +96,38 @@ def _identifying(records: Records) -> list[str]:
     names = [records.person.name] if records.person else []
     for column in records.others:
         ties_rows = records.people is not None and identifiers.names_people(column.name) and column.size > 2
-        if ties_rows or column.name in _PSEUDONYMS or identifiers.is_direct(records.table[column.name]):
+        pseudonym = name_key(column.name) in identifiers.PSEUDONYMS  # it would link to the collector's export
+        if ties_rows or pseudonym or identifiers.is_direct(records.table[column.name]):
             names.append(column.name)
     return [name for name in dict.fromkeys(names) if name not in records.keep + records.drop]
 
 
+def _telltales(records: Records, output: pl.DataFrame, removed: list[str]) -> dict[str, str]:
+    """The other columns that fix keys which the method changed, each with the names of those keys."""
+    changed = [key for key in records.keys if _was_changed(records.table[key.name], output[key.name])]
+    times = records.table.select(pl.selectors.date() | pl.selectors.datetime() | pl.selectors.time())
+    found = {}
+    for column in records.others + encode_all(
+        times, [n for n in times.columns if n not in records.key_names]
+    ):
+        if column.name not in (*removed, *records.drop, records.person_name):
+            fixed = [
+                k.name for k in changed if identifiers.gives_away(column, k, records.owners, records.classes)
+            ]
+            found[column.name] = ", ".join(fixed)
+    return {name: keys for name, keys in found.items() if keys}
+
+
+def _was_changed(before: pl.Series, after: pl.Series) -> bool:
+    before, after = before.cast(pl.String), after.cast(pl.String)
+    if len(before) == len(after):
+        return not before.equals(after)
+    return not after.is_in(before.implode(), nulls_equal=True).all()
+
+
 def _leaks(records: Records, released: list[str]) -> list[str]:
-    notes, rows = [], records.table.height
+    notes = []
     for column in (column for column in records.others if column.name in released):
-        given_away = [key.name for key in records.keys if key.size > 1 and identifiers.fixes(column, key)]
         if column.name == records.person_name and records.people is not None:
             notes.append(
                 f"{column.name!r} ties each person's rows together, and together they may be unique."
@@ -106,14 +137,18 @@ def _leaks(records: Records, released: list[str]) -> list[str]:
                 f"{column.name!r} looks like an identifier and is released unchanged: whoever knows it finds "
                 f"the row. Give --drop {column.name} unless it means nothing outside."
             )
-        elif given_away and 2 * column.size <= rows:
-            notes.append(
-                f"{column.name!r} is released unchanged and gives away the true {', '.join(given_away)}. "
-                f"Give --drop {column.name}, or make it a key."
-            )
     if records.people is not None and _rows_are_grouped(records):
         notes.append("A person's rows stand next to each other, which ties them together. Give --shuffle.")
+    elif key := next(filter(_is_sorted, records.keys), None):
+        notes.append(
+            f"The rows are sorted by {key.name!r}, so their order tells of its values. Give --shuffle."
+        )
     return notes
+
+
+def _is_sorted(key: Column) -> bool:
+    steps = np.diff(key.codes)
+    return key.size > 1 and len(steps) >= 20 and bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _rows_are_grouped(records: Records) -> bool:

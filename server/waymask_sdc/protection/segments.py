@@ -1,4 +1,7 @@
-"""Group anonymisation: visits are released only as the totals of segments of at least k people."""
+"""Group anonymisation: visits are released only as the totals of segments of at least k people.
+
+A place that few of a segment's members visit would show their own visits, so it is not named.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +16,9 @@ from waymask_sdc.microdata.columns import Column, Floats, Ints, codes_in, encode
 from waymask_sdc.microdata.records import Records, announce, prepare, resolve
 from waymask_sdc.protection import verify
 from waymask_sdc.protection.cuts import partition
-from waymask_sdc.protection.plsa import entropy_bits, find_segments, pool
+from waymask_sdc.protection.plsa import entropy_bits, find_segments
+
+_VISITORS = 3  # of two, each could subtract their own visits
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,8 @@ class Segmentation:
     risk: float  # R: 1 / the people in the smallest segment
     entropy_bits: float  # H: the sum over people of the entropy of their own visits
     loss_bits: float  # H' - H, where H' takes each person's segment's visits instead
-    comparison: (
-        pl.DataFrame
-    )  # method, segments, k, risk, loss_bits; first each person alone, then this result
+    unnamed_share: float  # of all visits: those whose place the table does not name
+    comparison: pl.DataFrame  # method, segments, k, risk, loss_bits; each person alone, then this result
     warnings: Sequence[str]
 
 
@@ -37,6 +41,7 @@ def segment(
     k: int,
     *,
     segments: int | None = None,
+    visitors: int | None = None,
     count: str | None = None,
     attributes: Sequence[str] = (),
     people: pl.DataFrame | None = None,
@@ -45,7 +50,8 @@ def segment(
     """Group people by pLSA on their visits, into `segments` groups; by default as many as k allows.
 
     A row is one visit, or `count` of them. With `attributes` (columns of `people`, or else of `visits`), the
-    result is compared with generalising those, at the same k and at the same number of segments.
+    result is compared with generalising those, at the same k and at the same number of segments. A segment's
+    places with fewer than `visitors` visitors (by default 3, or k if less) are added up as `(other)`.
     """
     if not person:
         raise InputError("name the column that says whose visit a row is")
@@ -57,7 +63,11 @@ def segment(
     most = records.headcount // k
     if segments is not None and not 1 <= segments <= most:
         raise InputError(f"{records.headcount:,} people make from 1 to {most:,} segments of {k}")
-    matrix = sparse.csr_array((_counts(records, count), (records.person.codes, records.keys[0].codes)))
+    visitors = min(k, _VISITORS) if visitors is None else visitors
+    if not 2 <= visitors <= k:
+        raise InputError(f"the fewest visitors of a named place must be from 2 to k, not {visitors}")
+    counts = _counts(records, count)
+    matrix = sparse.csr_array((counts, (records.person.codes, records.keys[0].codes)))
     matrix.eliminate_zeros()
     if (np.diff(matrix.indptr) == 0).any():
         raise InputError("some people have no visit at all; leave their rows out")
@@ -73,28 +83,22 @@ def segment(
         )
     comparison = _compare(matrix, ways)
     membership = pl.DataFrame({"person": records.person.values, "segment": found + 1})
-    table = _profiles(matrix, found, records.keys[0])
-    lone = verify.segments_hold(
-        records.table.select(person=records.person_ids, place=visits[records.key_names[0]]),
-        membership,
-        table,
-        k,
-    )
-    notes = list(records.notes)
-    if lone:
-        notes.append(
-            f"{lone:,} of the {table.height:,} rows are one person's visits. Whoever knows that someone went "
-            "to such a place may learn their segment, and how often they went."
-        )
+    table = _profiles(matrix, found, records.keys[0], visitors)
+    places = records.table[records.key_names[0]].cast(pl.String)
+    made = pl.DataFrame({"person": records.person_ids, "place": places}).filter(counts > 0)
+    verify.segments_hold(made, membership, table, k, visitors)
+    named = table.filter(pl.col("place").ne_missing(verify.OTHER))["visits"].sum()
     return Segmentation(
-        table,
-        membership,
-        f"Visits are released only as the totals of segments of at least {k} people.",
-        comparison["risk"][1],
-        entropy_bits(matrix, ways["Each person alone"]),
-        comparison["loss_bits"][1],
-        comparison,
-        announce(notes),
+        table=table,
+        membership=membership,
+        guarantee=f"Each segment has at least {k} people, and each row adds up the visits of at least "
+        f"{visitors} of them.",
+        risk=comparison["risk"][1],
+        entropy_bits=entropy_bits(matrix, ways["Each person alone"]),
+        loss_bits=comparison["loss_bits"][1],
+        unnamed_share=float(1 - named / counts.sum()),
+        comparison=comparison,
+        warnings=announce(records.notes),
     )
 
 
@@ -138,12 +142,18 @@ def _compare(matrix: sparse.csr_array, ways: dict[str, Ints]) -> pl.DataFrame:
     return pl.DataFrame(rows, ["method", "segments", "k", "risk", "loss_bits"], orient="row")
 
 
-def _profiles(matrix: sparse.csr_array, segments: Ints, place: Column) -> pl.DataFrame:
-    pooled = pool(matrix, segments).tocoo()
-    columns = {
-        "segment": pooled.row.astype(np.int64) + 1,
-        "people": np.bincount(segments)[pooled.row],
-        "place": place.values[pooled.col],
-        "visits": pooled.data if (pooled.data % 1).any() else pooled.data.astype(np.int64),
-    }
-    return pl.DataFrame(columns).sort("segment", "place")
+def _profiles(matrix: sparse.csr_array, segments: Ints, place: Column, visitors: int) -> pl.DataFrame:
+    entries = matrix.tocoo()
+    visits = pl.DataFrame(
+        {
+            "segment": segments[entries.row] + 1,
+            "people": np.bincount(segments)[segments[entries.row]],
+            "place": place.values.cast(pl.String)[entries.col],
+            "person": entries.row,
+            "visits": entries.data if (entries.data % 1).any() else entries.data.astype(np.int64),
+        }
+    )
+    enough = pl.col("person").n_unique().over("segment", "place") >= visitors
+    visits = visits.with_columns(pl.when(enough).then("place").otherwise(pl.lit(verify.OTHER)))
+    totals = visits.filter(enough).group_by("segment", "people", "place").agg(pl.sum("visits"))
+    return totals.sort("segment", "visits", "place", descending=[False, True, False])

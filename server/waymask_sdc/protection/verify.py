@@ -5,7 +5,7 @@ A check that fails is a bug in the method. It raises, so that nothing is release
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -14,7 +14,7 @@ from waymask_sdc.microdata.zeros import Zeros
 from waymask_sdc.protection.diversity import Diversity
 from waymask_sdc.risk.classes import ClassRisk
 
-BLANK = "(blank)"
+ANY, BLANK, OTHER = "*", "(blank)", "(other)"
 _ROUNDING = 1e-9
 
 
@@ -47,7 +47,7 @@ def diverse(after: ClassRisk, wanted: Diversity) -> None:
 
 
 def truthful(before: pl.DataFrame, after: pl.DataFrame, keys: Sequence[str]) -> None:
-    """Every label, be it a value, a set `a|b` or a range `[1, 5]`, covers the value that it replaces."""
+    """Every label, be it a value, a set `a|b`, a range `[1, 5]` or `*`, covers the value that it replaces."""
     value, label = pl.col("value").fill_null(BLANK), pl.col("label").fill_null(BLANK)
     listed = ("|" + label + "|").str.contains("|" + value + "|", literal=True)
     low, high = (label.str.extract(r"^\[(.*), (.*)\]", end) for end in (1, 2))
@@ -55,7 +55,8 @@ def truthful(before: pl.DataFrame, after: pl.DataFrame, keys: Sequence[str]) -> 
     inside = pl.coalesce(number.is_between(low_number, high_number), value.is_between(low, high), False)
     for key in keys:
         pairs = pl.DataFrame({"value": before[key].cast(pl.String), "label": after[key].cast(pl.String)})
-        require(pairs.unique().select((listed | inside).all()).item(), f"{key} covers the true values")
+        covered = pairs.unique().select((listed | inside | (label == ANY)).all()).item()
+        require(covered, f"{key} covers the true values")
 
 
 def _numbered(table: pl.DataFrame, keys: Sequence[str], prefix: str = "key") -> pl.DataFrame:
@@ -98,11 +99,29 @@ def k_anonymous_with_wildcards(
 
 
 def no_zeros(before: pl.DataFrame, after: pl.DataFrame, zeros: Zeros) -> None:
+    _avoids(before, zeros, after.select)
+
+
+def spans_no_zero(before: pl.DataFrame, after: pl.DataFrame, zeros: Zeros) -> None:
+    """No choice among the true values behind a class's labels is a zero. `*` states nothing."""
+
+    def combinations(names: Sequence[str]) -> pl.DataFrame:
+        labels = _numbered(after, names)
+        rows = labels.unique().filter(pl.all_horizontal(pl.all().ne_missing(ANY)))
+        for label, true in zip(labels, _numbered(before, names, "true"), strict=True):
+            behind = pl.DataFrame([label, true]).unique()
+            rows = rows.join(behind, label.name, nulls_equal=True).drop(label.name).unique()
+        return rows.rename(dict(zip(rows.columns, names, strict=True)))
+
+    _avoids(before, zeros, combinations)
+
+
+def _avoids(before: pl.DataFrame, zeros: Zeros, released: Callable[[Sequence[str]], pl.DataFrame]) -> None:
     for rule in zeros.declared:
-        found = after.select(rule.columns).cast(pl.String).join(rule, rule.columns, "semi")
+        found = released(rule.columns).cast(pl.String).join(rule, rule.columns, "semi")
         require(found.is_empty(), f"no declared zero of {', '.join(rule.columns)} occurs")
     for pair in zeros.inferred:
-        new = after.select(pair).join(before.select(pair), pair, "anti", nulls_equal=True)
+        new = released(pair).join(before.select(pair), pair, "anti", nulls_equal=True)
         require(new.is_empty(), f"no new combination of {' and '.join(pair)} occurs")
 
 
@@ -168,10 +187,17 @@ def changed_as_expected(changed: pl.Series, chances: pl.Series, tosses: pl.Serie
     )
 
 
-def segments_hold(visits: pl.DataFrame, membership: pl.DataFrame, released: pl.DataFrame, k: int) -> int:
-    """Each segment has the k or more people that it claims. Returns how many rows are one person's visits."""
+def segments_hold(
+    visits: pl.DataFrame, membership: pl.DataFrame, released: pl.DataFrame, k: int, visitors: int
+) -> None:
+    """Each segment has the k or more people that it claims, and each row adds up `visitors` of them."""
     placed = visits.join(membership, "person", nulls_equal=True)
     sizes = placed.group_by("segment").agg(people=pl.col("person").n_unique().cast(pl.Int64))
     require(placed.height == visits.height and (sizes["people"] >= k).all(), f"each segment has {k} people")
     same_rows(sizes, released[sizes.columns].unique(), "each segment has the size that it states")
-    return placed.group_by("segment", "place").agg(pl.col("person").n_unique()).filter(person=1).height
+    cell = ["segment", "place"]
+    named = placed.join(released, cell, "semi", nulls_equal=True)
+    unnamed = placed.join(released, cell, "anti", nulls_equal=True).with_columns(place=pl.lit(OTHER))
+    behind = pl.concat([named, unnamed]).group_by(cell).agg(pl.col("person").n_unique())
+    enough = released.join(behind.filter(pl.col("person") >= visitors), cell, "semi", nulls_equal=True)
+    require(enough.height == released.height, f"each row adds up the visits of {visitors} people")

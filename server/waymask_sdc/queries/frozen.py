@@ -23,6 +23,7 @@ import polars as pl
 
 from waymask.errors import InputError, WaymaskError
 from waymask_files import find_column, row_of
+from waymask_sdc.microdata import identifiers
 from waymask_sdc.microdata.columns import Mask
 from waymask_sdc.queries.auditor import Auditor
 from waymask_sdc.queries.bounded import Prior
@@ -83,6 +84,7 @@ def freeze(
 ) -> None:
     """Keep the named columns of `rows`, one row a person, in `folder`, with an empty history.
 
+    Nobody may have two rows, by `person` or else by a column named like a person's id; "" skips that check.
     `unbounded` is the owner's word that analysts know of no bound, other than 0, that the values reach.
     """
     declared = [(name, Secret("sum")) for name in sums] + [(name, Secret("max")) for name in maxima]
@@ -94,6 +96,8 @@ def freeze(
         )
     if not public or not declared:
         raise InputError("declare at least one public column, and one to be summed or maximised")
+    if person is None:
+        person = identifiers.person_by_name(rows, names[len(public) :])
     _check_people(rows, person and find_column(rows.columns, person, source), source)
     secrets = []
     for name, (_, secret) in zip(names[len(public) :], declared, strict=True):
@@ -119,9 +123,11 @@ def freeze(
 def _check_people(rows: pl.DataFrame, person: str | None, source: Source) -> None:
     if not 1 <= rows.height <= MAX_PEOPLE:
         raise InputError(f"a frozen table has 1 to {MAX_PEOPLE:,} rows, not {rows.height:,}", source)
+    identifiers.require_one_epoch(rows, person, source)
     if person and not (first := rows[person].is_first_distinct()).all():
         row = (~first).arg_true()[0]
         cause = f"{person} {rows[person][row]!r} has a second row; add up each person's rows first"
+        cause += ". If that column is not people, pass --person ''"
         raise InputError(cause, source, row_of(source, row))
 
 

@@ -107,6 +107,7 @@ def segment_figures(result: "Segmentation") -> dict[str, str]:
         label("risk"): shown("risk", result.risk),
         "Own entropy H, bits": f"{result.entropy_bits:,.1f}",
         label("loss_bits"): shown("loss_bits", result.loss_bits),
+        "Visits to unnamed places": f"{result.unnamed_share:.0%}",
     }
 
 

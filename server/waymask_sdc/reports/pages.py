@@ -19,9 +19,7 @@ Page = tuple[str, list[Section]]
 
 _SIZE_BANDS = {"1": 1, "2": 2, "3–4": 3, "5–9": 5, "10–19": 10, "20–49": 20, "50+": 50}
 _MOST_ROWS, _MOST_BARS = 100, 12
-_FOR_THE_HOLDER = Paragraph(
-    "This report describes the original data. Keep it; do not release it with the table."
-)
+_FOR_THE_HOLDER = Notice("This report describes the original data. Keep it; do not release it.", "warning")
 
 
 @singledispatch
@@ -40,7 +38,6 @@ def _release_page(release: Release) -> Page:
         Paragraph(
             f"Also released, and not covered by the check: {', '.join(release.unchanged) or 'nothing'}."
         ),
-        _FOR_THE_HOLDER,
     ]
     return release.method, [
         Section("What was checked", _promises(release.guarantee, release.warnings)),
@@ -56,6 +53,7 @@ def _risk_page(risk: TableRisk) -> Page:
         list(risk.sample.size_indices.items()), ["people_in_the_class", "classes"], orient="row"
     )
     table: list[Block] = [
+        _FOR_THE_HOLDER,
         Paragraph(f"A class is the rows that agree on {', '.join(risk.keys)}."),
         Paragraph(figures.counting(risk.person)),
         *(Notice(warning, "warning") for warning in risk.warnings),
@@ -102,7 +100,7 @@ def _segments_page(result: Segmentation) -> Page:
     if ways.height > 1:
         blocks.append(_bars(ways["method"], ways["loss_bits"], "Loss H' - H, bits"))
     checked = Section("What was checked", _promises(result.guarantee, result.warnings))
-    return "Group anonymisation by pLSA", [checked, Section("Risk and loss", [*blocks, _FOR_THE_HOLDER])]
+    return "Group anonymisation by pLSA", [checked, Section("Risk and loss", blocks)]
 
 
 @page_of.register
@@ -112,6 +110,7 @@ def _records_page(scores: pl.DataFrame) -> Page:
     keys = sets.select(key=pl.col("set").str.split("+"), rows="rows").explode("key").group_by("key").sum()
     keys = keys.sort("rows", "key", descending=[True, False]).head(_MOST_BARS)
     blocks: list[Block] = [
+        _FOR_THE_HOLDER,
         Paragraph("A minimal unsafe set is a set of keys that singles a row out, though no part of it does."),
         _key_figures(figures.record_figures(scores)),
     ]
@@ -123,6 +122,7 @@ def _records_page(scores: pl.DataFrame) -> Page:
 
 def _promises(guarantee: str, warnings: Sequence[str]) -> list[Block]:
     return [
+        _FOR_THE_HOLDER,
         Notice(guarantee, "good"),
         *(Notice(text, "warning") for text in warnings),
         Notice(figures.NOT_PRIVATE),

@@ -47,6 +47,8 @@ def measure_risk(
     notes, estimate = list(records.notes), None
     if direct := [column.name for column in records.others if identifiers.is_direct(table[column.name])]:
         notes.append(f"These columns seem to name people outright, whatever k is: {', '.join(direct)}.")
+    if identifiers.spans_epochs(table, records.counted_by):
+        notes.append(f"The risk is understated: {identifiers.SEVERAL_EPOCHS}.")
     if population is not None:
         estimate = _estimate(records, sample, population, cells, model, notes)
     return TableRisk(records.key_names, records.person_name, sample, estimate, announce(notes))

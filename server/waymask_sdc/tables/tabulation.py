@@ -1,5 +1,6 @@
 """Tables with margins, made safe to publish by suppressing cells."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import polars as pl
 from waymask.errors import InputError
 from waymask.progress import Progress, silent
 from waymask_files import find_column
+from waymask_sdc.microdata import identifiers
 from waymask_sdc.microdata.columns import Floats, Mask
 from waymask_sdc.tables.figures import Figures, Source, figures_of
 from waymask_sdc.tables.intervals import propagate
@@ -37,6 +39,7 @@ class Tabulation:
     known_zeros: bool
     exposed_by_zeros: int
     decimals: int
+    person: str | None  # the column by which people were counted
 
     @property
     def primary(self) -> int:
@@ -100,7 +103,8 @@ def tabulate(
 ) -> Tabulation:
     """Count `rows`, or sum their `value`, by each of `tables`: a list of one to three columns.
 
-    A row is one person, unless `person` says whose it is. With `count`, a row stands for that many.
+    `person` says whose a row is. By default a column named like a person's id is taken; without one, or
+    with "", a row is one person. With `count`, a row stands for that many.
     With `known_zeros`, protection holds against a reader who knows which cells are empty. `loss` is what
     to keep small: the number of suppressed "cells", or their "value". `source` is the file that `rows`
     was read from, for error messages.
@@ -110,7 +114,10 @@ def tabulate(
     value, person, count = (
         name and find_column(rows.columns, name, source) for name in (value, person, count)
     )
+    if person is None:
+        person = identifiers.person_by_name(rows, [*filter(None, (value, count)), *itertools.chain(*columns)])
     _check(rows, columns, value, person, count, loss, source)
+    identifiers.require_one_epoch(rows, person, source)
     figures = figures_of(rows, columns, value, person, count, rules.ranks, source)
     if figures.largest is None:
         ranges = rules.ranges_of_counts(figures.people)
@@ -141,7 +148,9 @@ def tabulate(
     name = value or count or ("count" if "count" not in layout.labels else "count of rows")
     figure = amounts["value"].set(pl.Series(hidden), None).alias(name)
     published = layout.names_of(order).with_columns(figure[order])
-    return Tabulation(published, details[order], layout, known_zeros, exposed, figures.decimals)
+    return Tabulation(
+        published, details[order], layout, known_zeros, exposed, figures.decimals, person or None
+    )
 
 
 def _exposed_by_zeros(figures: Figures, problem: Problem, hidden: Mask) -> int:

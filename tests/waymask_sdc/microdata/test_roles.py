@@ -70,9 +70,40 @@ def test_a_stray_word_among_numbers_is_pointed_out(word):
     assert any(word in warning for warning in sdc.anonymize(table, KEYS, 5).warnings)
 
 
-def test_a_column_that_gives_a_key_away_is_pointed_out():
-    release = sdc.anonymize(census().with_columns(born=2020 - pl.col("age")), KEYS, 5)
-    assert any("'born'" in warning and "true age" in warning for warning in release.warnings)
+def birthdays():
+    days = np.random.default_rng(0).integers(0, 20, 600) - 366 * census()["age"]
+    return (days + 20_000).cast(pl.Date)
+
+
+@pytest.mark.parametrize("born", [2020 - pl.col("age"), birthdays()])
+@pytest.mark.parametrize("method", [sdc.anonymize, sdc.suppress, sdc.recode])
+def test_a_column_that_gives_a_key_away_is_left_out(method, born):
+    table = census().with_columns(born=born)
+    release, kept = method(table, KEYS, 5), method(table, KEYS, 5, keep=["born"])
+    assert (release.table.columns, kept.table.columns) == (census().columns, table.columns)
+    assert all("'born'" in found.warnings[0] and "true age" in found.warnings[0] for found in (release, kept))
+
+
+def test_a_column_stays_if_its_key_is_unchanged_or_it_agrees_only_within_a_person():
+    table = census().with_columns(born=2020 - pl.col("age"))
+    assert "born" in sdc.subsample(table, KEYS, 0.5).table
+    assert "born" in sdc.pram(table, "job", KEYS)[0].table
+    assert "income" in sdc.anonymize(panel(), KEYS, 5, person="who").table
+    assert "income" in sdc.anonymize(pl.concat([census(), census()[:50]]), KEYS, 5).table
+
+
+def test_rows_sorted_by_a_key_are_pointed_out():
+    assert "sorted by 'age'" in sdc.anonymize(census().sort("age"), KEYS, 5).warnings[0]
+
+
+@pytest.mark.parametrize("rows_each", [1, 3])
+def test_one_persons_pseudonyms_in_five_epochs_are_not_five_people(rows_each):
+    export = pl.DataFrame({"person": list("abcde"), "epoch": range(5), "night_zone": "Z1"})
+    export = pl.concat([export] * rows_each)
+    with pytest.raises(InputError, match="--epoch"):
+        sdc.anonymize(export, ["night_zone"], 5)
+    assert any("understated" in warning for warning in sdc.measure_risk(export, ["night_zone"]).warnings)
+    assert sdc.anonymize(export.with_columns(epoch=0), ["night_zone"], 5).after.k == 5
 
 
 def test_an_ordinary_table_raises_no_warning():

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::waymask_sdc.DisclosureWarning")
 @given(case=small_tables())
 def test_every_class_has_k_people_and_rows_keep_their_order(method, case):
     table, k = case
-    release = method(table, ["n", "c", "b"], k, person="who")
+    release = method(table, ["n", "c", "b"], k, person="who", keep=["s"])
     assert least_people(release.table, ["n", "c", "b"], table["who"]) == release.after.k >= k
     assert release.table["s"].equals(table["s"])
 
@@ -174,3 +174,40 @@ def test_local_recoding_does_not_span_a_zero():
     careful = sdc.recode_locally(table, table.columns, zeros=zeros, infer_zeros=False)
     assert free.table["job"][0] == "clerk|pupil"
     assert careful.table["job"].equals(table["job"])
+
+
+def stated(table, output, keys):
+    """Every combination of the table's values that some row's labels include."""
+
+    def values(key, label):
+        if label is None or label == "*":
+            return [None] * (label is None)
+        if not label.startswith("["):
+            return [None if value == "(blank)" else value for value in label.split("|")]
+        low, high = map(int, label[1 : label.index("]")].split(", "))
+        inside = [str(value) for value in set(table[key].drop_nulls()) if low <= value <= high]
+        return inside + [None] * label.endswith("(blank)")
+
+    rows = output[keys].unique().rows()
+    return {cell for row in rows for cell in itertools.product(*map(values, keys, row))}
+
+
+@pytest.mark.parametrize("k", [2, 5])
+def test_no_label_or_range_includes_a_pair_that_never_occurs(k):
+    table = census(150).with_columns(pl.col("age").replace(40, None))
+    output = sdc.recode_locally(table, KEYS, k).table
+    for pair in map(list, itertools.combinations(KEYS, 2)):
+        assert stated(table, output, pair) <= set(table[pair].cast(pl.String).rows())
+    assert least_people(output, KEYS) >= k
+
+
+def test_a_class_with_no_safe_partner_withholds_a_key_and_leaving_it_in_is_caught(monkeypatch):
+    table = pl.DataFrame({"sex": ["m", "f"], "ward": ["general", "maternity"], "town": ["Ayr", "Ayr"]})
+    zeros = pl.DataFrame({"sex": ["m"], "ward": ["maternity"], "town": ["Ayr"]})
+    for options in ({}, {"zeros": zeros, "infer_zeros": False}):
+        release = sdc.recode_locally(table, table.columns, **options)
+        assert release.table.unique().rows() == [("*", "general|maternity", "Ayr")]
+        assert release.loss == {"ncp": pytest.approx(2 / 3), "cells_withheld": 2}
+        with monkeypatch.context() as patch, pytest.raises(sdc.GuaranteeError):
+            patch.setattr(local_recoding.Spans, "to_withhold", lambda self, prices: prices < 0)
+            sdc.recode_locally(table, table.columns, **options)

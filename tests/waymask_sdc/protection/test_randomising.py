@@ -133,3 +133,24 @@ def test_broken_draws_release_nothing(monkeypatch):
         sdc.pram(census(8000), "job", change=0.4, rng=seeded())
     with pytest.raises(sdc.GuaranteeError):
         sdc.subsample(census(), KEYS, 0.5, rng=seeded())
+
+
+def test_a_rounded_invariant_matrix_is_not_published_either():
+    table = census(8000)
+    invariant = sdc.pram(table, "illness", change=0.05, invariant=True)[1]
+    rounded, values = invariant.changes.round(2), invariant.values["illness"]
+    rounded += np.diag(1 - rounded.sum(axis=1))
+    by_hand = pl.DataFrame(rounded, values).insert_column(0, pl.Series("true", values))
+    assert sdc.pram(table, "illness", matrix=by_hand)[1].secret
+
+
+def test_the_matrix_file_does_not_show_which_combinations_were_changed_away(tmp_path):
+    table = census(300)
+    release, design = sdc.pram(table, "job", ["age"], change=0.5, rng=seeded())
+    design.save(tmp_path / "matrix.json")
+    file = json.loads((tmp_path / "matrix.json").read_text())
+    jobs, ages = file["values"]["job"], list(map(int, file["values"]["age"]))
+    zeros = {(jobs[job], ages[age]) for job, age in file["zeros"][0]["cells"]}
+    released = set(release.table[["job", "age"]].rows())
+    assert set(table[["job", "age"]].rows()) - released
+    assert {(job, age) for job in jobs for age in ages} - zeros == released

@@ -61,3 +61,35 @@ def test_a_small_segment_is_caught(monkeypatch):
     monkeypatch.setattr(segments, "find_segments", lambda *_: (np.arange(60) < 4).astype(int))
     with pytest.raises(sdc.GuaranteeError):
         sdc.segment(visits(), "who", "place", 5)
+
+
+def with_private_places():
+    """Everyone also goes seven times to a place of their own; two people share one more."""
+    own = pl.DataFrame({"who": np.arange(60).repeat(7)}).with_columns(place=100 + pl.col("who"))
+    return pl.concat([visits()[["who", "place"]], own, pl.DataFrame({"who": [0, 3], "place": [99, 99]})])
+
+
+def test_no_row_shows_the_visits_of_fewer_than_three_members():
+    table = with_private_places()
+    result = sdc.segment(table, "who", "place", 5)
+    placed = table.cast({"place": pl.String}).join(result.membership, left_on="who", right_on="person")
+    for segment, _, place, total in result.table.rows():
+        own, named = placed.filter(segment=segment), result.table.filter(segment=segment)["place"].to_list()
+        behind = own.filter(~pl.col("place").is_in(named)) if place == "(other)" else own.filter(place=place)
+        assert (behind.height, behind["who"].n_unique() >= 3) == (total, True)
+    assert result.unnamed_share == pytest.approx(422 / 1622)
+
+
+def test_unnamed_places_that_are_one_members_are_left_out():
+    table = pl.DataFrame(
+        {"who": [1, 2, 3, 3, 1], "place": ["shop"] * 3 + ["clinic"] * 2, "n": [1, 1, 1, 9, 0]}
+    )
+    result = sdc.segment(table, "who", "place", 3, count="n", visitors=2)
+    assert result.table.rows() == [(1, 3, "shop", 3)]
+
+
+def test_a_row_of_one_member_is_caught(monkeypatch):
+    honest = segments._profiles
+    monkeypatch.setattr(segments, "_profiles", lambda *given: honest(*given[:-1], 1))
+    with pytest.raises(sdc.GuaranteeError, match="each row"):
+        sdc.segment(with_private_places(), "who", "place", 5)

@@ -172,3 +172,9 @@ def test_a_bounded_column_keeps_its_spent_risk_and_needs_a_fitting_prior(tmp_pat
 def test_a_person_with_two_rows_is_refused(tmp_path):
     with pytest.raises(InputError, match="row 3: home town 'Ayr' has a second row"):
         freeze(PEOPLE, tmp_path, ["age"], sums=["salary"], person="home town")
+
+
+def test_a_repeated_person_is_found_without_being_named(tmp_path):
+    rows = pl.DataFrame({"employee_id": [1, 1, 2, 3], "age": [30, 30, 40, 50], "pay": [5, 6, 7, 8]})
+    with pytest.raises(InputError, match="second row"):
+        freeze(rows, tmp_path, ["age"], sums=["pay"])

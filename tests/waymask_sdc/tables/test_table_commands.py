@@ -4,6 +4,7 @@ from click.testing import CliRunner
 
 from reader import random_rows
 from waymask_sdc.cli import main
+from waymask_sdc.tables import tabulate
 
 
 @pytest.fixture
@@ -59,3 +60,19 @@ def test_reports_and_tables_keep_labels_as_text(run, tmp_path):
 def test_mistakes_write_nothing(run, tmp_path, line, cause):
     assert cause in run(line).output
     assert [path.name for path in tmp_path.iterdir()] == ["rows.csv"]
+
+
+@pytest.mark.parametrize("name", ["pseudonym", "User ID", "email"])
+def test_the_threshold_counts_people_without_being_told(run, tmp_path, name):
+    (tmp_path / "trips.csv").write_text(f"{name},origin\n" + "ann,Ayr\nbob,Ayr\ncat,Ayr\n" * 10)
+    output = run("tabulate trips.csv --by origin --out t.csv").output
+    assert "2 primary" in output and name in output
+    assert tabulate(pl.read_csv("trips.csv"), ["origin"]).primary == 2
+
+
+def test_pseudonyms_of_several_epochs_are_not_counted_as_people(run, tmp_path):
+    (tmp_path / "trips.csv").write_text(
+        "person,epoch,origin\n" + "".join(f"p{n},{n},Ayr\n" for n in range(8))
+    )
+    assert "several epochs" in run("tabulate trips.csv --by origin --out t.csv").output
+    assert not (tmp_path / "t.csv").exists()
