@@ -10,7 +10,7 @@ import polars as pl
 from waymask.errors import InputError
 from waymask_files import find_column, row_of
 from waymask_sdc.microdata.columns import Floats, Ints, Mask, as_numbers, count_people, renumber
-from waymask_sdc.pseudonyms.histories import Histories, categories
+from waymask_sdc.pseudonyms.histories import Histories, as_ids, categories
 from waymask_sdc.pseudonyms.periods import FilePath, Rotation
 
 MOST_COLUMNS = 12
@@ -119,7 +119,7 @@ def restored(
             f"the map gives {pseudonyms.filter(pseudonyms.is_duplicated()).min()!r} to two people"
         )
     given = released.table[released.person]
-    people = given.replace_strict(pseudonyms, owners, default=None, return_dtype=pl.String)
+    people = given.replace_strict(as_ids(pseudonyms), as_ids(owners), default=None, return_dtype=pl.String)
     if (unknown := people.is_null() & given.is_not_null()).any():
         index = unknown.arg_true()[0]
         raise InputError(f"the map lacks the pseudonym {given[index]!r}", path, row_of(path, index))

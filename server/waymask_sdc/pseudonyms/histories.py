@@ -40,7 +40,7 @@ class Histories:
         people = categories(table[person])
         if not people.values.count():
             raise InputError(f"column {person!r} is empty", path)
-        table = table.with_columns(people.values.cast(pl.String).gather(people.codes))
+        table = table.with_columns(as_ids(people.values).gather(people.codes))
         return cls(table, person, time, *split_times(table[time], path))
 
     @property
@@ -86,6 +86,12 @@ class Histories:
         if identifiers.is_id(series.name) or _REFERENCE.search(series.name):
             return "each of its ids belongs to one person"
         return "it numbers the rows, whose order can join pseudonyms" if _counts_rows(series, column) else ""
+
+
+def as_ids(people: pl.Series) -> pl.Series:
+    """Ids as text. A column with blanks is often saved as floats, so 15100.0 is 15100 if all are like it."""
+    text = people.cast(pl.String)
+    return text.str.strip_suffix(".0") if text.str.contains(r"^\d+\.0$").all() else text
 
 
 def categories(series: pl.Series) -> Column:

@@ -112,7 +112,7 @@ def _regression(linkages: Sequence[Linkage]) -> list[Block]:
             ["Rotation", "Rows held", *_OUTCOMES],
             rows,
             "The odds ratio for one more pseudonym, and its 95% interval. There is no fit where an outcome "
-            f"has under {FEWEST_PEOPLE} people, or where the number of pseudonyms alone separates the outcomes.",
+            f"has under {FEWEST_PEOPLE} people, or where the number of pseudonyms separates the outcomes.",
         ),
     ]
 

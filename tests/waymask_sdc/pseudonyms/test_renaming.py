@@ -35,6 +35,11 @@ def test_a_key_gives_the_same_pseudonyms_to_a_later_table():
     assert whole.mapping["pseudonym"][0] == "p" + hmac.new(KEY, b"19723 19753 c0", "sha256").hexdigest()[:20]
 
 
+def test_an_id_saved_as_a_float_is_the_same_person():
+    tables = [purchases().with_columns(pl.col("customer").str.slice(1).cast(kind)) for kind in (int, float)]
+    assert run(tables[0], key=KEY).table.equals(run(tables[1], key=KEY).table)
+
+
 def leaks():
     """Pseudonyms that anyone can compute again, that outlive a period, or that keep the people's order."""
     first, second = run(), run()
