@@ -70,7 +70,11 @@ class Policy(ABC, Generic[View]):
     def mask(
         self, day: Iterable[int], rng: np.random.Generator | None = None, first_day: date = MONDAY
     ) -> list[Output]:
-        """Release or suppress each context of one or more whole days. Coins are the system's unless `rng`."""
+        """Release or suppress each context of one or more whole days. Coins are the system's unless `rng`.
+
+        Each call stands alone. Under a chain with a night, days in a row must go in one call or one stream;
+        under one with a weekend, `first_day` must be given.
+        """
         toss = (random.SystemRandom() if rng is None else rng).random
         stream = self.stream(first_day)
         return [stream.step(context, toss()) for context in self._whole_days(day)]

@@ -1,6 +1,7 @@
 """The chain: one transition matrix a slot. Shapes: n contexts, T slots a day."""
 
 import functools
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -46,21 +47,31 @@ class Chain:
             overnight = _distributions("overnight", overnight, 2, n)
         if n > MAX_CONTEXTS or len(transitions) >= MAX_SLOTS:
             raise InputError(f"a chain has at most {MAX_CONTEXTS} contexts and {MAX_SLOTS} slots")
-        rivals = tuple(rivals)
-        for other in filter(None, (weekend, *rivals)):
-            if other.transitions.shape != transitions.shape or (other.overnight is None) != (
-                overnight is None
-            ):
-                raise InputError(
-                    "a weekend's or rival chain must have the same slots, contexts and kind of night"
-                )
         vars(self).update(
             initial=initial,
             transitions=transitions,
             overnight=overnight,
             weekend=weekend,
-            rivals=rivals,
+            rivals=tuple(rivals),
         )
+        self._check_relatives()
+
+    def _check_relatives(self) -> None:
+        for other in filter(None, (self.weekend, *self.rivals)):
+            same_night = (other.overnight is None) == (self.overnight is None)
+            if other.transitions.shape != self.transitions.shape or not same_night:
+                raise InputError(
+                    "a weekend's or rival chain must have the same slots, contexts and kind of night"
+                )
+            if other.rivals or (other is self.weekend and other.weekend):
+                raise InputError("give rivals and the weekend to the outermost chain")
+        # A day that this chain calls impossible is suppressed, which a rival's filter would not expect.
+        for rival, day in itertools.product(self.rivals, (0, SATURDAY - 1, SATURDAY, SATURDAY + 1)):
+            if (
+                (np.array(rival.moves(self.slots + 1, day)) > 0)
+                > (np.array(self.moves(self.slots + 1, day)) > 0)
+            ).any():
+                raise InputError("a rival may not allow a move that the chain rules out")
 
     @property
     def contexts(self) -> int:

@@ -129,7 +129,7 @@ def test_the_weekend_has_its_own_bound():
 
 
 def test_a_learned_chain_holds_a_share_of_delta_for_each_rival():
-    rival = random_chain(2, rare=0.3)
+    rival = random_chain(2, rare=0.2)
     policy = plan(random_chain(0, rare=0.03, rivals=[rival]), [0], [], 0.3)
     for chain in (policy.chain, rival):
         in_slot, in_day, share = worst_gains(policy, chain=chain)

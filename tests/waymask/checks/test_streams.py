@@ -57,6 +57,22 @@ def learned_policy():
     return plan(learn_chain(days[:40], 5, hidden=[0]), [0], [4], 0.2), days[40:].ravel().tolist(), rng
 
 
+def test_a_weekly_visit_is_a_gap_on_every_weekday(monkeypatch):
+    """Otherwise the other weekdays' releases would single its day out."""
+    usual, visit = [1] * 5 + [2] * 10 + [1] * 9, [1] * 5 + [2] * 3 + [0] + [2] * 6 + [1] * 9
+    week, rng = [visit, *[usual] * 6], np.random.default_rng(0)
+    chain = learn_chain(week * 6, 3, hidden=[0])
+
+    def released():
+        return np.not_equal(plan(chain, [0]).mask(np.ravel(week * 5), rng), None).reshape(-1, 24)
+
+    shown = released()
+    assert not shown[:, 8].any()
+    assert shown.mean() > 0.5
+    monkeypatch.setattr(check.Adaptive, "_is_usual_hour", lambda *_: False)
+    assert released()[:, 8].any()
+
+
 def test_a_long_stream_goes_on_releasing_at_bounded_cost(monkeypatch):
     policy, days, rng = learned_policy()
     stream, sizes, output = policy.stream(), [], []

@@ -85,6 +85,8 @@ def test_the_odds_of_a_hidden_place_are_coarse():
         (lambda: Chain([1, 0], np.eye(2)), "must have shape"),
         (lambda: Chain([1, 0], [np.eye(2)], np.eye(3)), "overnight must have shape"),
         (lambda: Chain([1, 0], [np.eye(2)], rivals=[random_chain(0)]), "same slots"),
+        (lambda: Chain([1, 0], [np.eye(2)], rivals=[Chain([1, 0], [1 - np.eye(2)])]), "rules out"),
+        (lambda: Chain([1] + [0] * 2, [np.eye(3)] * 23, np.eye(3), learn_chain([WORKDAY], 3)), "outermost"),
         (lambda: learn_chain([[0, 1], [0]], 2), "same number of slots"),
         (lambda: learn_chain([[0, 2]], 2), "from 0 to 1"),
         (lambda: learn_chain([[0, 1]], 2, hidden=[5]), "from 0 to 1"),

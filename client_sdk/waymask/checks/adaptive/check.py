@@ -20,7 +20,7 @@ from waymask.checks.policy import Output, Policy
 from waymask.checks.secrets import Secrets
 from waymask.model import Chain
 
-LEARNED_SHARE = Gains(slot=0.3, day=0.5)
+LEARNED_SHARE = Gains(slot=0.35, day=0.6)
 """A learned chain spends only this much of δ. The rest is for an observer whose chain is better."""
 MARGIN = 1e-5
 """Limits lie this share of the gain below the bound. The verifier allows half; the rest is for rounding."""
@@ -47,11 +47,11 @@ class Adaptive(Policy[list[Belief]]):
         usable = self.secrets.showable[:, None]
         if not view:
             return usable * 1.0
+        if blank or self._is_usual_hour(view, time):
+            return np.zeros(view[0][0][:, 0].shape)
         aims, breaches = [], []
         for each, belief in self._beliefs(view):
             mass = belief.table[:, :1]
-            if blank:
-                return np.zeros(mass[:, 0].shape)
             usable = usable & (mass[:, 0] > TINY_MASS)
             excess = each.excess(belief, time)
             breaches.append(excess - each.room * mass)
@@ -70,6 +70,16 @@ class Adaptive(Policy[list[Belief]]):
         seen = [each.see(belief, time, chances, output) for each, belief in self._beliefs(view)]
         marks = self._marker.next_marks(seen[0].table, steering.memory(self._filters[0], seen[0], time))
         return [each.advance(belief, time, marks) for each, belief in self._beliefs(seen)], marks
+
+    def _is_usual_hour(self, view: list[Belief], time: int) -> bool:
+        """Whether a learned chain gives a visit in this slot a chance of δ or more.
+
+        Little could be released there, and that little would tell an observer who knows more: above all, on
+        which weekdays the person does not go.
+        """
+        slot = time % self.chain.slots
+        priors = (each.outlook(belief, time).priors[slot] for each, belief in self._beliefs(view))
+        return bool(self.chain.rivals) and any(prior.max() >= self.secrets.delta for prior in priors)
 
     def _beliefs(self, view: list[Belief]) -> Iterator[tuple[Filter, Belief]]:
         """A view that was stored comes back as plain lists."""

@@ -24,6 +24,7 @@ class Gains(NamedTuple):
 
 @dataclass(frozen=True)
 class Outlook:
+    priors: np.ndarray  # (T, h): of each slot's own secrets
     now: np.ndarray  # (T, n, h): the excess of each slot's own secrets
     ahead: list[np.ndarray]  # T of (n, secrets): that of later slots and later days
     later_today: np.ndarray  # (T, n, h): the chance of a visit from this slot to the day's end
@@ -59,10 +60,11 @@ def _variation(rows: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 def _one_day(kind: Chain, visits: np.ndarray, gains: Gains, prior: np.ndarray, beyond: np.ndarray) -> Outlook:
-    now = visits - (kind.marginals(prior) @ visits + gains.slot)[:, None]
+    priors = kind.marginals(prior) @ visits
+    now = visits - (priors + gains.slot)[:, None]
     ahead, later = [beyond[:, beyond.max(0) > 0]], [visits]
     for move, own in zip(kind.transitions[::-1], now[:0:-1], strict=True):
         excess = move @ np.concatenate([own, ahead[-1]], axis=1)
         ahead.append(excess[:, excess.max(0) > 0])
         later.append(np.maximum(visits, move @ later[-1]))
-    return Outlook(now, ahead[::-1], np.array(later[::-1]), prior @ later[-1] + gains.day)
+    return Outlook(priors, now, ahead[::-1], np.array(later[::-1]), prior @ later[-1] + gains.day)

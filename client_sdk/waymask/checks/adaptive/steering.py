@@ -27,7 +27,7 @@ def most_marks(chain: Chain) -> int:
 def aim(observer: Filter, belief: Belief, excess: np.ndarray) -> np.ndarray:
     """`excess` (n, secrets, M) measured from the reserve's edge, or from where a secret stands if higher."""
     places = observer.visits.shape[1]
-    reserve = np.full(excess.shape[1], RESERVE * observer.gains.slot)
+    reserve = np.full(excess.shape[1], RESERVE / _boldness(observer) * observer.gains.slot)
     reserve[places : places + len(belief.ages)] *= _fade(observer, belief.ages + 1, RESERVE_HOURS)
     level = np.maximum(excess.sum((0, 2)) + observer.room / 500, -reserve)
     return excess - level[:, None] * belief.table[:, :1]
@@ -48,7 +48,14 @@ def value(observer: Filter, belief: Belief, excess: np.ndarray, time: int) -> np
 def memory(observer: Filter, belief: Belief, time: int) -> np.ndarray:
     """How much the marks should tell of each of today's secrets and each past one: (h + past secrets,)."""
     binding = observer.outlook(belief, time).day_limit < 1
-    return np.concatenate([TODAY_WEIGHT * binding, _fade(observer, belief.ages, MEMORY_HOURS)])
+    return np.concatenate(
+        [TODAY_WEIGHT * binding, _fade(observer, belief.ages, MEMORY_HOURS * _boldness(observer))]
+    )
+
+
+def _boldness(observer: Filter) -> int:
+    """Independent days get all their slack back each night, so they can reserve less and remember more."""
+    return 3 if observer.chain.overnight is None else 1
 
 
 def _fade(observer: Filter, slots: np.ndarray, hours: float) -> np.ndarray:
