@@ -84,7 +84,8 @@ def test_the_classifier_gains_from_telling_gaps_and_nothing_from_silence(leaks):
 
 
 def test_the_relearning_attacker_gains_only_if_visits_shift_the_gaps():
+    person = np.arange(20) // 2
     noise = np.random.default_rng(0).normal(0, 0.02, (20, 1)).repeat(2, axis=1)
-    assert abs(relearning.relearning_gains(noise)).max() < 1e-3
-    assert relearning.relearning_gains(noise + np.array([0.1, 0]))[:, 0].mean() > 0.3
-    assert np.isnan(relearning.relearning_gains(noise[:3])).all()
+    assert abs(relearning.relearning_gains(noise, person)).max() < 1e-3
+    assert relearning.relearning_gains(noise + np.array([0.1, 0]), person)[:, 0].mean() > 0.3
+    assert np.isnan(relearning.relearning_gains(noise, person % 3)).all()

@@ -15,13 +15,15 @@ from waymask_sim.reports import comparison as report
 
 @pytest.fixture(scope="module")
 def result():
-    return compare(cohort([recorded(number, 17) for number in (2, 4)]))
+    return compare(cohort([recorded(number, 17) for number in (2, 4)]), rounds=2)
 
 
 def test_the_default_withstands_the_observer_that_naive_masking_does_not(result):
     scores = result.scores
     assert list(scores) == list(DEFENCES)
     assert result.visits
+    assert len(result.true.day) == 2 * 3
+    assert len(scores["none"].attacks["own"].on_visits) == 2
     assert scores["none"].breaches("own") == scores["none"].trips_kept == 1
     assert scores["none"].stages.masking_error == pytest.approx(0)
     assert scores["naive"].breaches("own") > 0.5
@@ -48,7 +50,9 @@ def test_the_report_warns_of_few_people(result, tmp_path):
 
 def test_an_attacker_that_does_better_against_the_default_is_called_out(result, monkeypatch):
     for name, gain in (("adaptive", 0.3), ("hybrid", 0.05)):
-        attack = Attack.of(0.1, [np.array([gain, 0.0, np.nan])] * 8, [np.ones(3, bool)] * 8)
+        attack = Attack.of(
+            0.1, [(name, np.array([gain, 0.0, np.nan]), np.ones(3, bool)) for name in "abcdef"]
+        )
         monkeypatch.setitem(result.scores[name].attacks, "weekly", attack)
     assert result.scores["adaptive"].breaches("weekly") == 0.5
     assert "“Weekly gaps” does better against the default" in report.cautions(result)[0].text
@@ -56,7 +60,18 @@ def test_an_attacker_that_does_better_against_the_default_is_called_out(result, 
 
 def test_the_command_compares_a_label_stream(tmp_path):
     trace, out = write_labels(tmp_path / "rooms.csv", 16), tmp_path / "out"
-    arguments = ["compare", str(trace), "--tz", TZ, "--out", str(out), "--no-sweeps", "--jobs", "1"]
+    arguments = [
+        "compare",
+        str(trace),
+        "--tz",
+        TZ,
+        "--out",
+        str(out),
+        "--no-sweeps",
+        "--rounds=1",
+        "--jobs",
+        "1",
+    ]
     result = CliRunner().invoke(main, arguments)
     assert result.exit_code == 0, result.output
     table = (out / "comparison.md").read_text("utf-8")

@@ -13,6 +13,7 @@ TABLE, PICTURE = "comparison.md", "comparison.png"
 
 @click.command()
 @_running.trace_options
+@click.option("--rounds", type=click.IntRange(1, 20), default=3, help="Draws of the hidden places and coins.")
 @click.option(
     "--sweeps/--no-sweeps", default=True, help="Vary δ, the slot, the number hidden and the history."
 )
@@ -25,6 +26,7 @@ def command(
     one_person: bool,
     delta: float,
     slot_minutes: int,
+    rounds: int,
     sweeps: bool,
     out: Path,
     epsilon: float,
@@ -58,7 +60,7 @@ def command(
                 )
             _running.show_notes(cohort.notes())
             with progress_line("Masking and attacking") as progress:
-                result = compare(cohort, epsilon, zones, seed, sweeps, executor, progress)
+                result = compare(cohort, epsilon, zones, seed, rounds, sweeps, executor, progress)
         linking = stream_sections(result.study, result.true, result.sent, seed)
         headline = report.headline(result)
         lines = [report.setting(result) + ".", "", *report.markdown(headline), "", headline.caption]

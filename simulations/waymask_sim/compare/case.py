@@ -29,6 +29,8 @@ class Variant:
     slot_minutes: int
     days: int
     history_days: int | None = None
+    round: int = 0
+    """Each round draws the hidden places and the coins anew."""
 
 
 def split_in_half(person: Recorded, calendar: Calendar) -> Recorded:
@@ -62,7 +64,7 @@ class Case:
         self.hidden_ids = np.array(list(self.model.hidden), int)
 
     def rng(self, purpose: str) -> np.random.Generator:
-        return generator_for(self.seed, f"{self.person.name}/{purpose}")
+        return generator_for(self.seed, f"{self.person.name}/{purpose}", self.variant.round)
 
     def phone(self, check: str) -> Phone:
         """A phone on the eve of the first day, with its places hidden and reviewed."""

@@ -14,11 +14,11 @@ from waymask_sim.cohort import Cohort
 from waymask_sim.compare.attackers import classifier, relearning
 from waymask_sim.compare.case import MOST_LEARNING_DAYS, Variant, days_before, split_in_half
 from waymask_sim.compare.defences import DEFENCES
-from waymask_sim.compare.scores import Attack, Score, blocks_of, score
+from waymask_sim.compare.scores import Score, blocks_of, score
 from waymask_sim.compare.trial import Task, Trial, run_trial
 from waymask_sim.workers import run_each
 
-ATTACKED_DAYS, SWEPT_DAYS = 28, 14
+ATTACKED_DAYS, SWEPT_DAYS = 28, 7
 SWEPT_DEFENCES = ("naive", "hybrid", "adaptive")
 
 
@@ -32,8 +32,9 @@ class Comparison:
     sweeps: dict[str, dict[str, dict[str, Score]]]
     true: EventBlock
     sent: EventBlock
+    rounds: int
     visits: int
-    """Hidden visits on the days attacked, in slots."""
+    """Hidden visits on the days attacked, in slots, over all rounds."""
 
 
 def compare(
@@ -41,6 +42,7 @@ def compare(
     epsilon: float = 1.0,
     zones: tuple[Zone, ...] | None = None,
     seed: int = 0,
+    rounds: int = 3,
     sweep: bool = True,
     executor: Executor | None = None,
     progress: Progress = silent,
@@ -53,7 +55,8 @@ def compare(
         name for name, defence in DEFENCES.items() if not (study.has_labels and defence.needs_positions)
     )
     swept = _sweeps(replace(base, days=SWEPT_DAYS)) if sweep else {}
-    tasks = [Task(person, base, names, thorough=True) for person in cohort.people]
+    main = [replace(base, round=round) for round in range(rounds)]
+    tasks = [Task(person, variant, names, thorough=True) for variant in main for person in cohort.people]
     long = [person for person in cohort.people if len(days_before(person, calendar)) >= MOST_LEARNING_DAYS]
     for variant in dict.fromkeys(variant for values in swept.values() for variant in values.values()):
         people = long if variant.history_days else cohort.people
@@ -62,8 +65,10 @@ def compare(
     trials: dict[Variant, list[Trial]] = {}
     done = run_each(partial(run_trial, study=study, seed=seed), tasks, executor, progress)
     for task, trial in zip(tasks, done, strict=True):
-        trials.setdefault(task.variant, []).append(trial)
+        trials.setdefault(replace(task.variant, round=0), []).append(trial)
     _add_classifier(trials[base], names, executor)
+    for name in names:
+        _add_relearning(trials[base], name)
     scored = run_each(partial(_scores, study=study), list(trials.items()), executor)
     scores = dict(zip(trials, scored, strict=True))
     sweeps = {
@@ -72,7 +77,9 @@ def compare(
         if all(variant in scores for variant in values.values())
     }
     visits = sum(int(trial.visited.sum()) for trial in trials[base])
-    return Comparison(cohort, study, scores[base], sweeps, *blocks_of(trials[base], "adaptive"), visits)
+    return Comparison(
+        cohort, study, scores[base], sweeps, *blocks_of(trials[base], "adaptive"), rounds, visits
+    )
 
 
 def _sweeps(base: Variant) -> dict[str, dict[str, Variant]]:
@@ -112,15 +119,18 @@ def _add_classifier(trials: Sequence[Trial], defences: Sequence[str], executor: 
             trial.results[name].gains["classifier"] = gains
 
 
+def _add_relearning(trials: Sequence[Trial], defence: str) -> None:
+    results = [(trial.name, trial.results[defence]) for trial in trials if trial.results[defence].gap_shifts]
+    shifts, names = (
+        np.array([result.gap_shifts for _, result in results]),
+        np.array([name for name, _ in results]),
+    )
+    for (_, result), gains in zip(results, relearning.relearning_gains(shifts, names), strict=True):
+        result.gains["relearning"] = gains
+
+
 def _scores(entry: tuple[Variant, list[Trial]], study: Study) -> dict[str, Score]:
     variant, trials = entry
     study = replace(study, calendar=Calendar(study.calendar.tz, variant.slot_minutes))
     delta = variant.wishes.settings.delta
-    scores = {name: score(trials, name, study, delta) for name in trials[0].results}
-    for name in scores:
-        if shifts := [pair for trial in trials if (pair := trial.results[name].gap_shifts)]:
-            gains = list(relearning.relearning_gains(np.array(shifts)))
-            scores[name].attacks["relearning"] = Attack.of(
-                delta, gains, [np.array([True, False])] * len(gains)
-            )
-    return scores
+    return {name: score(trials, name, study, delta) for name in trials[0].results}

@@ -1,6 +1,6 @@
 """From everyone's trials to the figures of one defence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,10 +28,13 @@ class Attack:
     elsewhere: list[np.ndarray]
 
     @classmethod
-    def of(cls, delta: float, gains: Sequence[np.ndarray], visited: Sequence[np.ndarray]) -> "Attack":
-        pairs = [(gain, true, ~np.isnan(gain)) for gain, true in zip(gains, visited, strict=True)]
-        on_visits = [gain[known & true] for gain, true, known in pairs]
-        return cls(delta, on_visits, [gain[known & ~true] for gain, true, known in pairs])
+    def of(cls, delta: float, guesses: Iterable[tuple[str, np.ndarray, np.ndarray]]) -> "Attack":
+        """Each guess is a person's name, gains (NaN where none could be had), and which secrets were true."""
+        pooled: dict[str, tuple[list[float], list[float]]] = {}
+        for name, gains, true in guesses:
+            for found, wanted in zip(pooled.setdefault(name, ([], [])), (true, ~true), strict=True):
+                found.extend(gains[wanted & ~np.isnan(gains)].tolist())
+        return cls(delta, *([np.array(pair[side]) for pair in pooled.values()] for side in (0, 1)))
 
     @cached_property
     def gains(self) -> np.ndarray:
@@ -78,29 +81,27 @@ class Score:
 
 
 def blocks_of(trials: Sequence[Trial], defence: str) -> tuple[EventBlock, EventBlock]:
-    """The true zones, and those sent."""
+    """The true zones, and those sent, in each person's first round."""
+    trials = [trial for trial in trials if trial.round == 0]
     days = [trial.first_day for trial in trials]
     sent = [trial.results[defence].zones for trial in trials]
     return block_of(days, [trial.true for trial in trials]), block_of(days, sent)
 
 
 def score(trials: Sequence[Trial], defence: str, study: Study, delta: float) -> Score:
-    results = [trial.results[defence] for trial in trials]
     true, sent = blocks_of(trials, defence)
-    stages = Stages.of(study, true, sent)
-    few, full = (_noise_error(study, sent, stages, copies) for copies in (1, -(-FULL_STUDY // len(trials))))
-    attacks = {
-        name: Attack.of(
-            delta,
-            [result.gains.get(name, np.zeros(0)) for result in results],
-            [trial.truth(name) for trial in trials],
-        )
-        for name in {name for result in results for name in result.gains}
-    }
-    shown, kept = (
-        np.concatenate([getattr(result, name) for result in results]) for name in ("shown", "kept")
+    stages, count = Stages.of(study, true, sent), int(true.person[-1]) + 1
+    few, full = (_noise_error(study, sent, stages, copies) for copies in (1, -(-FULL_STUDY // count)))
+    results = [trial.results[defence] for trial in trials]
+    guesses: dict[str, list[tuple[str, np.ndarray, np.ndarray]]] = {}
+    for trial, result in zip(trials, results, strict=True):
+        for attacker, gains in result.gains.items():
+            guesses.setdefault(attacker, []).append((trial.name, gains, trial.truth(attacker)))
+    attacks = {attacker: Attack.of(delta, made) for attacker, made in guesses.items()}
+    shown = np.concatenate([result.shown for result in results])
+    return Score(
+        _mean(shown), _mean(np.concatenate([result.kept for result in results])), stages, (few, full), attacks
     )
-    return Score(_mean(shown), _mean(kept), stages, (few, full), attacks)
 
 
 def _noise_error(study: Study, sent: EventBlock, stages: Stages, copies: int) -> float:

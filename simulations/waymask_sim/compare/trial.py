@@ -36,6 +36,8 @@ class Result:
 
 @dataclass
 class Trial:
+    name: str
+    round: int
     first_day: date
     true: np.ndarray  # (days, slots) of zones
     visited: np.ndarray  # (S * H,)
@@ -44,6 +46,8 @@ class Trial:
 
     def truth(self, attacker: str) -> np.ndarray:
         """Whether each of its secrets is true."""
+        if attacker == "relearning":
+            return np.array([True, False])
         by_day = self.visited.reshape(*self.true.shape, len(self.visited) // self.true.size)
         return by_day.any(1).ravel() if attacker in OF_DAYS else self.visited
 
@@ -56,7 +60,13 @@ def run_trial(task: Task, study: Study, seed: int) -> Trial:
     from waymask_sim.compare.attackers import bayes
 
     case = Case(task.person, task.variant, study, seed)
-    trial = Trial(case.first_day, case.true_zones.reshape(case.days, -1), case.visited.ravel())
+    trial = Trial(
+        task.person.name,
+        task.variant.round,
+        case.first_day,
+        case.true_zones.reshape(case.days, -1),
+        case.visited.ravel(),
+    )
     for name in task.defences:
         masked = DEFENCES[name].apply(case)
         kept = masked.shown[case.trips].all(0)

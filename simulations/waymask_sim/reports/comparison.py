@@ -46,7 +46,8 @@ def setting(result: Comparison) -> str:
     cohort = result.cohort
     return (
         f"{people(len(cohort.people))} hiding {cohort.wishes}, δ = {cohort.wishes.settings.delta:g}; "
-        f"{counted(len(result.true.day), 'day')} attacked, with {counted(result.visits, 'hidden slot')}"
+        f"{counted(len(result.true.day), 'day')} attacked in {counted(result.rounds, 'round')}, "
+        f"with {counted(result.visits, 'hidden slot')}"
     )
 
 
@@ -218,6 +219,7 @@ def _method(result: Comparison) -> list[str]:
         "Each person's Guard learns from the first half of their days, 14 at least and 28 at most. Up to "
         f"{ATTACKED_DAYS} days that follow are masked and attacked. A slot that touches a hidden place is "
         "a visit.",
+        "Each round draws the hidden places and coins anew. Flows, settings and pseudonyms use the first.",
         "Attackers know the defence and which places are hidden. Against the four checks they see "
         "places, as an app's own backend would; a collector sees only zones. No weekly window is set. "
         "hmmlearn computes Bayes' rule, except against the adaptive check, whose chances depend on the "

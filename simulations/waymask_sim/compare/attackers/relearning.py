@@ -34,15 +34,14 @@ def gap_shifts(case: Case, masked: Masked) -> tuple[float, float] | None:
     return shifts[0], shifts[1]
 
 
-def relearning_gains(shifts: np.ndarray) -> np.ndarray:
-    """Both of shape (people, 2). Each person is judged by a logistic regression on all the others."""
+def relearning_gains(shifts: np.ndarray, person: np.ndarray) -> np.ndarray:
+    """Shifts (rows, 2) to gains. Each `person` (rows,) is judged by a regression on the other people."""
     from sklearn.linear_model import LogisticRegression
 
     gains = np.full(shifts.shape, np.nan)
-    if len(shifts) >= LEAST_PEOPLE:
+    if len(set(person)) >= LEAST_PEOPLE:
         scaled = shifts / (shifts.std() or 1)
-        for person in range(len(shifts)):
-            others = np.delete(scaled, person, axis=0)
-            model = LogisticRegression().fit(others.reshape(-1, 1), np.tile([1, 0], len(others)))
-            gains[person] = model.predict_proba(scaled[person, :, None])[:, 1] - 0.5
+        for own in person == np.unique(person)[:, None]:
+            model = LogisticRegression().fit(scaled[~own].reshape(-1, 1), np.tile([1, 0], (~own).sum()))
+            gains[own] = model.predict_proba(scaled[own].reshape(-1, 1))[:, 1].reshape(-1, 2) - 0.5
     return gains
