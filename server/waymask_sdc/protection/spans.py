@@ -38,7 +38,7 @@ class Spans:
             covered[(low <= codes) & (codes <= high)] = 1
         return covered
 
-    def clashes(self, some: Ints, others: Ints) -> Floats:
+    def clashes(self, some: Ints, others: Ints) -> NDArray[np.float32]:
         """(some, others): the keys in which one group would bring a value that the other's rule out."""
         pairs = [(names, mask.astype(np.float32)) for names, mask in self._masks if len(names) == 2]
         both = np.concatenate([some, others])

@@ -94,7 +94,7 @@ def population_figures(risk: "PopulationRisk") -> dict[str, str]:
     return {
         "Population uniques": f"{risk.population_uniques:,.0f}" + ("" if risk.reliable else " (unreliable)"),
         "Interval": f"{risk.interval[0]:,.0f} to {risk.interval[1]:,.0f}",
-        "Model": risk.model,
+        "Model": risk.model + (" and nonparametric" if risk.averaged else ""),
         "Nonparametric estimate": f"{risk.nonparametric_uniques:,.0f}",
         "Population uniques in the sample": f"{risk.sample_uniques_in_population:,.0f}",
         "Mean risk in the population": f"{risk.population_mean_risk:.2%}",

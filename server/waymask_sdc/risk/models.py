@@ -11,13 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import betaln, digamma, exprel, gammaln
+from scipy.special import betaln, chdtrc, digamma, exprel, gammaln
 
 from waymask.errors import InputError, WaymaskError
 
 MODELS = ("pitman", "ewens", "multinomial-dirichlet", "log-series", "poisson-gamma")
 _RANDOM_SIZE = ("log-series", "poisson-gamma")
 _LOG_THETA = (-12.0, 25.0)
+_SIZE_BANDS = (1, 2, 3, 4, 6, 8, 16, 32, 64)  # the edges, for the test of fit
 _MOST_SHAPE = 1e6  # the cells are then as good as equally likely
 
 
@@ -44,8 +45,26 @@ class Fit:
     log_likelihood: float
 
     @property
+    def parameters(self) -> int:
+        return 2 if self.model == "pitman" else 1
+
+    @property
     def aic(self) -> float:
-        return 2 * (2 if self.model == "pitman" else 1) - 2 * self.log_likelihood
+        return 2 * self.parameters - 2 * self.log_likelihood
+
+    def p_value(self, sample: Sample) -> float:
+        """Of a chi-squared test on the small classes, which decide the uniques. 1 if there are too few."""
+        alpha, theta, n = self.alpha, self.theta, sample.n
+        sizes = np.arange(1, min(n, _SIZE_BANDS[-1]))
+        choices = -math.log(n + 1) - betaln(sizes + 1, n - sizes + 1)
+        expected = np.exp(
+            choices + betaln(sizes - alpha, theta + alpha + n - sizes) - betaln(1 - alpha, theta + alpha)
+        )
+        wanted = np.histogram(sizes, _SIZE_BANDS, weights=expected)[0]
+        seen = np.histogram(sample.sizes + 0.5, _SIZE_BANDS, weights=sample.counts)[0]
+        seen, wanted = seen[wanted >= 5], wanted[wanted >= 5]
+        freedom = len(wanted) - self.parameters
+        return float(chdtrc(freedom, ((seen - wanted) ** 2 / wanted).sum())) if freedom > 0 else 1.0
 
     def expected_uniques(self, population: float, asymptotic: bool = False) -> float:
         """The uniques in a fresh population of this model: exactly, or by the limit for large ones."""

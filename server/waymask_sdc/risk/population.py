@@ -11,6 +11,7 @@ from waymask_sdc.risk.models import MODELS, Fit, FitError, Sample, fit_model
 
 _LEAST_FRACTION = 0.05
 _WIDEST_INTERVAL = 3.0  # upper end over lower
+_LEAST_P_VALUE = 0.05
 _HALF_SAMPLES = 24
 _MOST_POPULATION = 10**11
 
@@ -30,6 +31,7 @@ class PopulationRisk:
     population: int
     sampling_fraction: float
     model: str
+    averaged: bool  # the sample rejects the model, so it was averaged with the nonparametric estimate
     population_uniques: float
     interval: tuple[float, float]  # about 95%
     reliable: bool
@@ -44,7 +46,10 @@ class PopulationRisk:
 def estimate_population(
     size_indices: Mapping[int, int], population: int, cells: float | None = None, model: str | None = None
 ) -> PopulationRisk:
-    """Fit the five models and trust the one of least AIC, or `model`. A fit that fails raises FitError."""
+    """Fit the five models and trust `model`, or else the one of least AIC. A fit that fails raises FitError.
+
+    If the sample rejects even that one, it is averaged with the nonparametric estimate, in logarithms.
+    """
     sample = Sample(size_indices)
     if not sample.n <= population <= _MOST_POPULATION:
         raise InputError(f"the population must be from the sample's {sample.n:,} to {_MOST_POPULATION:,}")
@@ -54,6 +59,8 @@ def estimate_population(
     best = fit_model(size_indices, model, cells) if model else fits[0]
     uniques = best.population_uniques(sample, population)
     free = nonparametric_uniques(size_indices, population)
+    if averaged := not model and population > sample.n and best.p_value(sample) < _LEAST_P_VALUE:
+        uniques = math.sqrt((uniques + 1) * (free + 1)) - 1
     factor = math.exp(1.96 * _log_spread(best, sample, population, cells, free))
     interval = (
         max((uniques + 1) / factor - 1, 0),
@@ -64,11 +71,12 @@ def estimate_population(
         population=population,
         sampling_fraction=sample.n / population,
         model=best.model,
+        averaged=averaged,
         population_uniques=uniques,
         interval=interval,
         reliable=not doubts,
         doubts=doubts,
-        sample_uniques_in_population=best.still_unique(sample, population),
+        sample_uniques_in_population=min(best.still_unique(sample, population), uniques),
         population_mean_risk=best.population_classes(sample, population) / population,
         nonparametric_uniques=free,
         models=[

@@ -103,3 +103,14 @@ def test_a_failed_fit_is_an_error_and_not_zero(sample):
 def test_the_population_holds_the_sample():
     with pytest.raises(InputError, match="population"):
         sdc.estimate_population({1: 5, 2: 5}, 10)
+
+
+def test_a_model_that_the_sample_rejects_is_not_trusted_alone():
+    rng = np.random.default_rng(0)
+    weights = rng.lognormal(0, 1.5, 100_000)
+    population = rng.choice(len(weights), 100_000, p=weights / weights.sum()).tolist()
+    sample, truth = indices(population[:20_000]), indices(population)[1]
+    risk, alone = (sdc.estimate_population(sample, 100_000, model=model) for model in (None, "pitman"))
+    assert (risk.averaged, alone.averaged) == (True, False)
+    assert abs(risk.population_uniques - truth) < 0.8 * abs(alone.population_uniques - truth)
+    assert not sdc.estimate_population(indices(restaurant(0.6, 500, 3000)), 30_000).averaged
