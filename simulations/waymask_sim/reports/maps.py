@@ -23,7 +23,7 @@ def draw_stages(axes: Iterable[Axes], outcome: Outcome) -> None:
     published = 0 * outcome.published if outcome.too_few else outcome.published
     tables = [shares(flows + flows.T) for flows in (outcome.stages.true, outcome.stages.collected, published)]
     largest = max(table.max() for table in tables) or 1
-    titles = ("True", "Collected, after masking", f"Published, at ε = {outcome.study.epsilon:g}")
+    titles = ("True flows", "Collected, after masking", f"Published, at ε = {outcome.study.epsilon:g}")
     for ax, table, title, colour in zip(axes, tables, titles, (GREEN, ORANGE, BLUE), strict=True):
         _draw_flows(ax, outcome.study, table / largest, colour)
         ax.set_title(title, loc="center")

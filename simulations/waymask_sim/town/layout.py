@@ -11,7 +11,7 @@ from waymask import Calendar, Study, Zone
 from waymask.study.zones import METRES_PER_DEGREE
 
 LAT, LON = 47.0117, 4.0183  # the town is invented; any spot would do
-SENSITIVE = ("Clinic", "Counselling centre", "Union office", "Place of worship", "Law centre")
+SENSITIVE = ("Clinic", "Therapist", "Union office", "Place of worship", "Law centre")
 
 _HALF_WIDTH_KM, _HALF_HEIGHT_KM = 2.9, 2.3
 _APART_KM = 0.25
