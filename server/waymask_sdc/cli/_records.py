@@ -1,4 +1,4 @@
-"""The options that the commands on records share."""
+"""The options that the commands share."""
 
 import csv
 import functools
@@ -15,14 +15,15 @@ from waymask.errors import InputError
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-def names_option(flag: str, help: str, required: bool = False) -> Callable:
+def names_option(flag: str, help: str, required: bool = False, name: str = "") -> Callable:
     """Column names, separated by commas; the option may be repeated."""
 
     def split(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
         rows = csv.reader(" ".join(text.splitlines()) for text in given)
-        return [name.strip() for row in rows for name in row if name.strip()]
+        return [cell.strip() for row in rows for cell in row if cell.strip()]
 
-    return click.option(flag, multiple=True, required=required, callback=split, metavar="A,B", help=help)
+    flags = [flag, name] if name else [flag]
+    return click.option(*flags, multiple=True, required=required, callback=split, metavar="A,B", help=help)
 
 
 def k_option(

@@ -2,17 +2,18 @@ from pathlib import Path
 
 import click
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+from waymask_sdc.cli._records import FILE
+
 _MOST_SHOWN = 10
 
 
 @click.command()
-@click.argument("table", type=_FILE)
-@click.argument("log", type=_FILE)
+@click.argument("table", type=FILE)
+@click.argument("log", type=FILE)
 @click.option(
     "--bounds", type=float, nargs=2, metavar="LOW HIGH", help="Known to analysts.  [default: 0 inf]"
 )
-@click.option("--out", type=_FILE, help="Write the rows of TABLE whose values are fixed.")
+@click.option("--out", type=FILE, help="Write the rows of TABLE whose values are fixed.")
 def command(table: Path, log: Path, bounds: tuple[float, float] | None, out: Path | None) -> None:
     """Find whose values a LOG of answered queries has fixed.
 

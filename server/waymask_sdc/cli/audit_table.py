@@ -4,13 +4,13 @@ from typing import Any
 import click
 
 from waymask.commands import progress_line
+from waymask_sdc.cli._records import FILE
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _MOST_SHOWN = 10
 
 
 @click.command()
-@click.argument("tables", type=_FILE, nargs=-1, required=True)
+@click.argument("tables", type=FILE, nargs=-1, required=True)
 @click.option("--value", metavar="COLUMN", help="The column of figures.  [default: the last of numbers]")
 @click.option("--matrix", is_flag=True, help="The first column labels the rows, and the header the columns.")
 @click.option("--total", metavar="LABEL", default="Total", help="The label of a margin.")
@@ -24,8 +24,8 @@ _MOST_SHOWN = 10
 @click.option(
     "--integer", is_flag=True, help="Search whole numbers only: slow, and narrower in 3 dimensions."
 )
-@click.option("--out", type=_FILE, help="Write every suppressed cell's interval.")
-@click.option("--report", type=_FILE, help="Write an HTML report.")
+@click.option("--out", type=FILE, help="Write every suppressed cell's interval.")
+@click.option("--report", type=FILE, help="Write an HTML report.")
 def command(tables: tuple[Path, ...], out: Path | None, report: Path | None, **options: Any) -> None:
     """Find what a published table proves about its suppressed cells.
 

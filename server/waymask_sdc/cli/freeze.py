@@ -4,10 +4,7 @@ from pathlib import Path
 import click
 
 from waymask.errors import InputError
-
-
-def _names(lists: tuple[str, ...]) -> list[str]:
-    return [name.strip() for names in lists for name in names.split(",")]
+from waymask_sdc.cli._records import FILE, names_option
 
 
 def _shares(text: str) -> tuple[str, dict[int, float]]:
@@ -25,11 +22,11 @@ def _shares(text: str) -> tuple[str, dict[int, float]]:
 
 
 @click.command()
-@click.argument("table", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("table", type=FILE)
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--public", metavar="A,B", multiple=True, required=True, help="Columns that analysts may know.")
-@click.option("--sum", "sums", metavar="A,B", multiple=True, help="Secret columns to give sums and means of.")
-@click.option("--max", "maxima", metavar="A,B", multiple=True, help="Secret columns to give maxima of.")
+@names_option("--public", "Columns that analysts may know.", required=True)
+@names_option("--sum", "Secret columns to give sums and means of.", name="sums")
+@names_option("--max", "Secret columns to give maxima of.", name="maxima")
 @click.option(
     "--bounded", metavar="A=PRIOR", multiple=True, help="Small whole numbers: a=1..5 or a=0:0.9,1:0.1."
 )
@@ -44,9 +41,9 @@ def _shares(text: str) -> tuple[str, dict[int, float]]:
 def command(
     table: Path,
     folder: Path,
-    public: tuple[str, ...],
-    sums: tuple[str, ...],
-    maxima: tuple[str, ...],
+    public: list[str],
+    sums: list[str],
+    maxima: list[str],
     bounded: tuple[str, ...],
     change: float,
     risk: float,
@@ -63,7 +60,7 @@ def command(
     from waymask_sdc.queries import Prior, freeze
 
     priors = {name: Prior(shares, change, risk) for name, shares in map(_shares, bounded)}
-    columns = [*_names(public), *_names(sums), *_names(maxima), *priors, *filter(None, [person])]
+    columns = [*public, *sums, *maxima, *priors, *filter(None, [person])]
     spare = [
         name for name in telling_who(column_names(table)) if name_key(name) not in map(name_key, columns)
     ]
@@ -71,9 +68,9 @@ def command(
     freeze(
         rows,
         folder,
-        _names(public),
-        sums=_names(sums),
-        maxima=_names(maxima),
+        public,
+        sums=sums,
+        maxima=maxima,
         bounded=priors,
         person=person,
         unbounded=unbounded,

@@ -5,8 +5,7 @@ import click
 
 from waymask.commands import progress_line
 from waymask.errors import InputError
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
+from waymask_sdc.cli._records import FILE
 
 
 def _dominance(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, float] | None:
@@ -20,11 +19,11 @@ def _dominance(_: click.Context, __: click.Parameter, text: str | None) -> tuple
 
 
 @click.command()
-@click.argument("table", type=_FILE)
+@click.argument("table", type=FILE)
 @click.option(
     "--by", metavar="A,B", multiple=True, required=True, help="1 to 3 columns. Repeat to link tables."
 )
-@click.option("--out", type=_FILE, required=True, help="The table to publish, with x for a suppressed cell.")
+@click.option("--out", type=FILE, required=True, help="The table to publish, with x for a suppressed cell.")
 @click.option("--value", metavar="COLUMN", help="Sum this column, rather than count rows.")
 @click.option("--person", metavar="COLUMN", help="Whose row it is.  [default: detected]")
 @click.option("--count", metavar="COLUMN", help="How many a row stands for.  [default: 'count', if any]")
@@ -37,8 +36,8 @@ def _dominance(_: click.Context, __: click.Parameter, text: str | None) -> tuple
     "--loss", type=click.Choice(["cells", "value"]), default="cells", help="What to suppress least of."
 )
 @click.option("--matrix", is_flag=True, help="Write a table of two dimensions as a grid.")
-@click.option("--details", type=_FILE, help="Also write each cell's value and status. Not for publishing.")
-@click.option("--report", type=_FILE, help="Also write an HTML report. Not for publishing.")
+@click.option("--details", type=FILE, help="Also write each cell's value and status. Not for publishing.")
+@click.option("--report", type=FILE, help="Also write an HTML report. Not for publishing.")
 def command(
     table: Path,
     by: tuple[str, ...],

@@ -131,7 +131,7 @@ def prepare(table: pl.DataFrame, keys: Sequence[str], roles: Roles, uses: Sequen
     others = [encode(column, categorical=True) for column in plain if column.name not in (*keys, *uses)]
     notes = [
         f"Column {key.name!r} is taken as categories, not as numbers, because it holds {word!r}."
-        for key in coded
+        for key in coded + encode_all(table, uses)
         if key.numbers is None and (word := stray_text(key.values))
     ]
     if named is None and (person := identifiers.find_person(table, others, coded)):

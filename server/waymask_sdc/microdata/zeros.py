@@ -82,12 +82,16 @@ def _rules(declared: pl.DataFrame, keys: Mapping[str, Column], notes: list[str])
 
 
 def match_values(series: pl.Series, key: Column) -> Ints:
-    """The key's code for each value from another file, or -1. Numbers match however they are written."""
-    codes = codes_in(series.cast(pl.String), key.values.cast(pl.String))
-    numbers, own = as_numbers(series), as_numbers(key.values)
-    if numbers is None or own is None or own.n_unique() < len(own):
-        return codes
-    return codes_in(numbers, own)
+    """The key's code for each value from another file, or -1, whatever its case or its form as a number."""
+    for form in (as_numbers, _folded):
+        given, own = form(series), form(key.values)
+        if given is not None and own is not None and own.n_unique() == len(own):
+            return codes_in(given, own)
+    return codes_in(series.cast(pl.String), key.values.cast(pl.String))
+
+
+def _folded(series: pl.Series) -> pl.Series:
+    return series.cast(pl.String).str.normalize("NFKC").str.to_lowercase()
 
 
 def _declared_mask(rule: pl.DataFrame, keys: list[Column]) -> tuple[tuple[str, ...], Mask]:

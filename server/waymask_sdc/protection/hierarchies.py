@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from waymask.delimited import name_key
 from waymask.errors import InputError
 from waymask_sdc.microdata.columns import Column, Ints, encode, renumber
 from waymask_sdc.microdata.identifiers import fixes
@@ -32,7 +33,8 @@ def levels_of(key: Column, hierarchy: pl.DataFrame | None) -> list[Column]:
 
 def _given(key: Column, hierarchy: pl.DataFrame) -> Iterator[pl.Series]:
     hierarchy = hierarchy.unique(maintain_order=True)
-    codes = match_values(hierarchy[:, 0], key)
+    values, *levels = sorted(hierarchy, key=lambda column: name_key(column.name) != name_key(key.name))
+    codes = match_values(values, key)
     times = np.bincount(codes[codes >= 0], minlength=key.size)
     blank = key.values.is_null().to_numpy()
     for fault, wrong in (("lacks", (times == 0) & ~blank), ("has two rows for", times > 1)):
@@ -42,7 +44,8 @@ def _given(key: Column, hierarchy: pl.DataFrame) -> Iterator[pl.Series]:
                 "it needs a header and then one row for each value"
             )
     row = pl.Series([None] * key.size, dtype=pl.Int64).scatter(codes[codes >= 0], np.flatnonzero(codes >= 0))
-    return (level.cast(pl.String).gather(row) for level in hierarchy.get_columns()[1:])
+    levels.sort(key=pl.Series.n_unique, reverse=True)
+    return (level.cast(pl.String).gather(row) for level in levels)
 
 
 def _made(key: Column) -> Iterator[pl.Series]:

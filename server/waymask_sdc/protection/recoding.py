@@ -93,7 +93,7 @@ def recode(
 ) -> Release:
     """Coarsen each key in the same way for all rows, removing at most the share `max_removed` of them.
 
-    A hierarchy has the key's values in its first column and ever coarser labels in the next ones.
+    A hierarchy has the key's values in a column of that name, or its first, and coarser labels in the others.
     """
     records = prepare(table, keys, roles)
     records.require_people(k)

@@ -76,7 +76,7 @@ def secret_values(rows: pl.DataFrame, name: str, secret: Secret, unbounded: bool
         _check_fit(name, values, secret.prior, source)
         return values.astype(float)
     values = numbers(rows, name, source, minimum=-1e100, maximum=1e100).to_numpy() + 0.0
-    # One person on a bound is harmless: any change that keeps the answers can go one way or the other.
+    # Just one person on a known bound is harmless: a change that keeps the answers can go either way.
     for end in (values.min(), values.max()) if secret.statistic == "sum" else (values.min(),):
         if (tied := int((values == end).sum())) > 1 and (end == 0 or not unbounded):
             raise InputError(

@@ -90,6 +90,14 @@ class Layout:
             uses[grid] += 1 if grid.ndim <= MAX_DIMENSIONS else 2
         return uses == 1
 
+    @functools.cached_property
+    def inner(self) -> NDArray[np.bool_]:
+        """The cells that are no margin of their table."""
+        inner = np.zeros(self.size, bool)
+        for grid in self.grids:
+            inner[grid[(slice(-1),) * grid.ndim]] = True
+        return inner
+
     def place_of(self, cell: int) -> tuple[Cells, tuple[int, ...]]:
         """An outer grid that holds `cell`, and its position there."""
         codes = dict(zip(self.labels, self.codes[cell].tolist(), strict=True))

@@ -208,7 +208,8 @@ def _problem(
     movable = occupied
     if not known_zeros:
         in_empty_total = (layout.lines > 0).T @ ((layout.lines < 0) @ (1.0 * ~occupied)) > 0
-        movable = occupied | (published & ~in_empty_total & _is_inner(layout))
+        evident = in_empty_total | _empty_diagonals(layout, occupied)
+        movable = occupied | (published & ~evident & layout.inner)
     # Ties go to small cells, and last to empty ones, which a reader may know to be impossible.
     size = np.log1p(values) / np.log1p(values.max() or 1)
     cost = 1 + 0.1 * size if loss == "cells" else 1 + values / (np.median(values[occupied]) / 10 or 1)
@@ -226,8 +227,13 @@ def _problem(
     )
 
 
-def _is_inner(layout: Layout) -> np.ndarray:
-    inner = np.zeros(layout.size, bool)
-    for grid in layout.grids:
-        inner[grid[(slice(-1),) * grid.ndim]] = True
-    return inner
+def _empty_diagonals(layout: Layout, occupied: Mask) -> Mask:
+    """Where two dimensions share labels and never agree, as origin and destination, anyone can see why."""
+    found = np.zeros(layout.size, bool)
+    for (one, rows), (other, columns) in itertools.combinations(enumerate(layout.labels.values()), 2):
+        position = {label: at for at, label in enumerate(columns)}
+        twins = np.array([*(position.get(label, -1) for label in rows), -1])
+        diagonal = twins[layout.codes[:, one]] == layout.codes[:, other]
+        if not occupied[diagonal].any():
+            found |= diagonal
+    return found

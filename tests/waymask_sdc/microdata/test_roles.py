@@ -68,6 +68,7 @@ def test_a_numeric_id_among_the_amounts_is_pointed_out():
 def test_a_stray_word_among_numbers_is_pointed_out(word):
     table = census().with_columns(pl.col("age").cast(pl.String).shift(fill_value=word))
     assert any(word in warning for warning in sdc.anonymize(table, KEYS, 5).warnings)
+    assert any(word in warning for warning in sdc.measure_risk(table, ["sex"], sensitive="age").warnings)
 
 
 def birthdays():

@@ -211,3 +211,13 @@ def test_a_class_with_no_safe_partner_withholds_a_key_and_leaving_it_in_is_caugh
         with monkeypatch.context() as patch, pytest.raises(sdc.GuaranteeError):
             patch.setattr(local_recoding.Spans, "to_withhold", lambda self, prices: prices < 0)
             sdc.recode_locally(table, table.columns, **options)
+
+
+def test_a_hierarchy_and_zeros_may_be_typed_in_another_case_and_order():
+    levels = {"job": ["baker", "clerk", "nurse", "pilot", "pupil"], "a": list("xxyyz"), "b": list("ppppq")}
+    plain = pl.DataFrame(levels)
+    typed = plain.select("b", "a", Job=pl.col("job").str.to_uppercase())
+    one, other = (sdc.recode(census(), ["job"], 40, hierarchies={"job": given}) for given in (plain, typed))
+    assert one.table.equals(other.table) and set(one.table["job"]) == set("xyz")
+    with pytest.raises(InputError, match="declared impossible"):
+        sdc.recode_locally(census(), KEYS, zeros=pl.DataFrame({"job": ["CLERK"], "sex": ["F"]}))

@@ -199,3 +199,12 @@ def test_mistakes_are_named(tables, options, cause):
 def test_too_many_cells_are_refused():
     with pytest.raises(InputError, match="more than 2,000,000 cells"):
         tabulate(pl.DataFrame({"a": range(2000), "b": range(2000)}), ["a", "b"])
+
+
+def test_the_empty_diagonal_of_trips_between_zones_gives_no_cover():
+    unrelated = rows_of([[0, 2, 20], [20, 0, 20], [20, 20, 0]])
+    zones = unrelated.with_columns(pl.col("b").str.replace("b", "a"))
+    for rows, empty_cover in ((unrelated, True), (zones, False)):
+        result = tabulate(rows, ["a", "b"], rules=RULES, loss="value")
+        assert (0 in result.details.filter(status="secondary")["value"]) == empty_cover
+        assert not breaches(result, rows)
