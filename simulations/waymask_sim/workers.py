@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
@@ -69,12 +70,24 @@ def is_local(executor: Executor | None) -> bool:
 def all_cores(jobs: int | None = None) -> Iterator[Executor]:
     """A process a core, each with one BLAS thread. They are spawned, as a fork hangs once polars has run."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
-    context, ignore_interrupt = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
+    context = multiprocessing.get_context("spawn")
     with (
         environment(**_ONE_THREAD),
-        ProcessPoolExecutor(jobs or cores, context, signal.signal, ignore_interrupt) as pool,
+        ProcessPoolExecutor(jobs or cores, context, _follow_parent) as pool,
     ):
         yield pool
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and ends if that is killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager
