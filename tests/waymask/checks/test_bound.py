@@ -113,7 +113,7 @@ def test_merging_old_secrets_keeps_the_bound(monkeypatch):
 
 def test_forgetting_past_secrets_breaks_it(monkeypatch):
     def forget_all(self, known):
-        return belief.Belief(known.table[:, : self.first_past], known.prior, known.ages[:0])
+        return known._replace(table=known.table[:, : self.first_past], ages=known.ages[:0])
 
     monkeypatch.setattr(belief.Filter, "_forget", forget_all)
     assert worst_of(lambda seed: plan(random_chain(seed, rare=0.05), [0], [], DELTA))[0] > BOUND

@@ -5,6 +5,7 @@ alone. Shapes: n contexts, M marks, h hidden places.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Belief(NamedTuple):
     table: np.ndarray
     prior: np.ndarray  # (n,): of today's first slot, before any output
     ages: np.ndarray  # (past secrets,): the slots since each one
+    last_release: Sequence[int] = ()  # its context and time
 
 
 class Filter:
@@ -68,18 +70,21 @@ class Filter:
         table = np.concatenate(rows, axis=1)
         ages = np.zeros(table.shape[1] - self.first_past)
         ages[: len(belief.ages)] = belief.ages + 1
-        return self._forget(Belief(table, belief.prior, ages))
+        last_release = belief.last_release if output is None else (output, time)
+        return self._forget(Belief(table, belief.prior, ages, last_release))
 
     def advance(self, belief: Belief, time: int, next_marks: np.ndarray) -> Belief:
         """Give each state its next mark, and move on one slot."""
-        (table, prior, ages), (day, slot) = belief, divmod(time, self.chain.slots)
+        prior, (day, slot) = belief.prior, divmod(time, self.chain.slots)
         if slot < self.chain.slots - 1:
             move = self.chain.on(day).transitions[slot]
         else:
             move = self.chain.night_after(day)
             prior = prior @ self.chain.on(day).from_dawn[-1] @ move
-        table = table @ np.eye(next_marks.max() + 1)[next_marks]
-        return Belief((move.T @ table.reshape(len(move), -1)).reshape(table.shape), prior, ages)
+        table = belief.table @ np.eye(next_marks.max() + 1)[next_marks]
+        return belief._replace(
+            table=(move.T @ table.reshape(len(move), -1)).reshape(table.shape), prior=prior
+        )
 
     def _parts(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return table[:, :1], table[:, 1 : self.first_past], table[:, self.first_past :]
@@ -89,7 +94,7 @@ class Filter:
 
         If too many are left, the oldest give way to their maximum in each state, which bounds them all.
         """
-        (table, prior, ages), first = belief, self.first_past
+        table, first = belief.table, self.first_past
         live = (table > self.room * table[:, :1]).any((0, 2))
         live[:first] = True
         past = live[first:].nonzero()[0] + first
@@ -97,7 +102,7 @@ class Filter:
         if surplus > 0:
             table[:, past[surplus]] = table[:, past[: surplus + 1]].max(1)
             live[past[:surplus]] = False
-        return Belief(table[:, live], prior, ages[live[first:]])
+        return belief._replace(table=table[:, live], ages=belief.ages[live[first:]])
 
     def _look_ahead(self, weekday: int, prior: bytes) -> Outlook:
         return look_ahead(self.chain, self.visits, self.gains, weekday, np.frombuffer(prior))

@@ -20,7 +20,7 @@ from waymask.checks.policy import Output, Policy
 from waymask.checks.secrets import Secrets
 from waymask.model import Chain
 
-LEARNED_SHARE = Gains(slot=0.35, day=0.6)
+LEARNED_SHARE = Gains(slot=0.37, day=0.45)
 """A learned chain spends only this much of δ. The rest is for an observer whose chain is better."""
 MARGIN = 1e-5
 """Limits lie this share of the gain below the bound. The verifier allows half; the rest is for rounding."""

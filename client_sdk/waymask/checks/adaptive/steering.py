@@ -10,10 +10,13 @@ import numpy as np
 from waymask.checks.adaptive.belief import Belief, Filter
 from waymask.model import Chain
 
-RESERVE = 0.15
+RESERVE = 0.12
 RESERVE_HOURS = 6.0
 MEMORY_HOURS = 4.0
 VISITOR_WORTH = 3.0
+ARRIVAL_WORTH = 2.0
+DEPARTURE_WORTH = 1.0
+TRIP_SLOTS = 2
 RISK_COST = 0.5
 TODAY_WEIGHT = 0.7
 
@@ -36,13 +39,19 @@ def aim(observer: Filter, belief: Belief, excess: np.ndarray) -> np.ndarray:
 def value(observer: Filter, belief: Belief, excess: np.ndarray, time: int) -> np.ndarray:
     """What releasing each state (n, M) is worth, now and later.
 
-    A past visitor who stays in the gap ties up others as cover, so is worth more. A context from which a
-    visit is likely will soon need a gap again, so is worth less, and makes the best cover.
+    A study wants trips, so a release that ends one, or is likely to begin one, is worth more. So is a past
+    visitor, who ties up others as cover. A context from which a visit is likely will soon need a gap again,
+    so is worth less, and makes the best cover.
     """
-    outlook, mass = observer.outlook(belief, time), belief.table[:, 0]
+    outlook, (day, slot) = observer.outlook(belief, time), divmod(time, observer.chain.slots)
+    risk = (outlook.later_today[slot] / outlook.day_limit).max(1)
+    worth = 1 - RISK_COST * np.minimum(risk, 1)
+    if slot < observer.chain.slots - 1:
+        worth += DEPARTURE_WORTH * (1 - observer.chain.on(day).transitions[slot].diagonal())
+    if belief.last_release and time - belief.last_release[1] <= TRIP_SLOTS:
+        worth += ARRIVAL_WORTH * (np.arange(len(worth)) != belief.last_release[0])
     visitor = excess[:, : belief.table.shape[1] - 1].max(1).clip(0)
-    risk = (outlook.later_today[time % observer.chain.slots] / outlook.day_limit).max(1, keepdims=True)
-    return mass * (1 - RISK_COST * np.minimum(risk, 1)) + VISITOR_WORTH * visitor
+    return belief.table[:, 0] * worth[:, None] + VISITOR_WORTH * visitor
 
 
 def memory(observer: Filter, belief: Belief, time: int) -> np.ndarray:
