@@ -4,10 +4,11 @@ On a computer, readings arrive in files, days late. So the Guard's clock stands 
 the days between that and today are left open for the next file.
 """
 
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import click
@@ -43,7 +44,7 @@ folder_option = click.option(
 
 @dataclass
 class Clock:
-    now: float
+    now: float = field(default_factory=lambda: time.time())
 
     def __call__(self) -> float:
         return self.now
@@ -58,7 +59,7 @@ def opened(folder: Path, clock: Clock | None = None, live: bool = False) -> Iter
     """The Guard that `waymask learn` made, at its newest reading or, if `live`, at the real time."""
     if not Guard.exists(folder):
         raise InputError("there is no history here yet; start with: waymask learn FILE --tz ZONE", folder)
-    clock = clock or Clock(time.time())
+    clock = clock or Clock()
     with Guard(folder, clock=time.time if live else clock) as guard:
         clock.reach(guard.status().last_time or time.time())
         yield guard
@@ -113,6 +114,23 @@ def named(guard: Guard, text: str) -> Place:
     if not by_name and text not in [str(place.id) for place in places]:
         raise InputError(f"no place has the name or number {text!r}; `waymask places` lists them")
     return guard.place(text if by_name else int(text))
+
+
+def typed(place: Place) -> str:
+    """How to name `place` in a command. One label's number may be another's name."""
+    return shlex.quote(place.name) if place.is_label else str(place.id)
+
+
+def catch_up(guard: Guard, clock: Clock) -> None:
+    """In a study, move to the real time. Less protection must not reach back to unread days."""
+    status = guard.status()
+    if status.membership or status.pending_erasures:
+        clock.reach(time.time())
+
+
+def no_longer_protected(guard: Guard, clock: Clock, place: Place) -> str:
+    day = guard.calendar.day_at(clock.now)
+    return f"{place.name} is no longer protected: visits after {day} may be released."
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from waymask import InputError
-from waymask.cli._device import folder_option, named, opened
+from waymask import InputError, Setting
+from waymask.cli._device import Clock, catch_up, folder_option, named, no_longer_protected, opened
 
 
 @click.command()
@@ -18,9 +18,13 @@ def command(place: str, name: str | None, home: bool | None, remove: bool, folde
     """Rename or remove PLACE, or say whether it is a home."""
     if name is None and home is None and not remove:
         raise InputError("pass --name, --home, --not-home or --remove")
-    with opened(folder) as guard:
+    clock = Clock()
+    with opened(folder, clock) as guard:
         found = named(guard, place)
         if remove:
+            if found.setting is not Setting.SHARE:
+                catch_up(guard, clock)
+                click.echo(no_longer_protected(guard, clock, found))
             guard.remove_place(found)
             click.echo(f"{found.name} is removed.")
             return

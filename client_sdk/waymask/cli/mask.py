@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import time
 from datetime import datetime
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def command(files: tuple[Path, ...], out: Path | None, folder: Path) -> None:
     """
     if out:
         refuse_overwrite(out, *files, *folder.glob("*.sqlite"))
-    clock = Clock(time.time())
+    clock = Clock()
     with opened(folder, clock) as guard:
         releases = play(guard, clock, read_history(files, guard.calendar))
         status, study, zone = guard.status(), joined_study(guard), time_zone(guard.calendar.tz)

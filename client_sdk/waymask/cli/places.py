@@ -8,6 +8,7 @@ import click
 
 from waymask import Place
 from waymask.cli._device import counted, folder_option, opened
+from waymask.places.nearness import hidden_beside
 from waymask.study import time_zone
 
 
@@ -23,7 +24,7 @@ def command(as_json: bool, folder: Path) -> None:
         click.echo(json.dumps(rows, indent=1, ensure_ascii=False))
         return
     table: list[tuple[str, ...]] = [("no.", "name", "days", "hours", "last stay", "position", "setting")]
-    table += [_row(place, stays[place.id], zone) for place in places]
+    table += [_row(place, places, stays[place.id], zone) for place in places]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
         click.echo(
@@ -38,13 +39,16 @@ def command(as_json: bool, folder: Path) -> None:
         )
 
 
-def _row(place: Place, stays: list[tuple[float, float]], zone: tzinfo) -> tuple[str, ...]:
+def _row(
+    place: Place, places: list[Place], stays: list[tuple[float, float]], zone: tzinfo
+) -> tuple[str, ...]:
     last_stay = f"{datetime.fromtimestamp(stays[-1][0], zone):%a %Y-%m-%d %H:%M}" if stays else ""
     position = "" if place.is_label else f"{place.lat:.5f},{place.lon:.5f} ±{place.radius_m:.0f} m"
     notes = [
         place.setting if place.reviewed else "new",
         "a home" * place.is_home,
         f"blank {place.window}" if place.window else "",
+        *(f"beside {other.name}" for other in hidden_beside(place, places) if not place.is_hidden),
     ]
     return (
         str(place.id),

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from waymask.checks import CHECKS
-from waymask.cli._device import folder_option, opened
+from waymask.cli._device import Clock, catch_up, folder_option, opened
 from waymask.commands import progress_line
 
 
@@ -21,11 +21,15 @@ def command(
     delta: float | None, check: str | None, delay_hours: float | None, preview: bool, folder: Path
 ) -> None:
     """Show or change your protection. A smaller delta protects more, and releases less."""
-    with opened(folder) as guard, progress_line("Trying it on your history") as progress:
+    clock = Clock()
+    with opened(folder, clock) as guard, progress_line("Trying it on your history") as progress:
+        before = guard.settings()
+        settings = before.changed(delta, check, delay_hours)
         if preview:
-            settings = guard.settings().changed(delta, check, delay_hours)
             kept = guard.preview(delta, check, progress=progress)
         else:
+            if settings.delta > before.delta or settings.check != before.check:
+                catch_up(guard, clock)
             settings, kept = guard.configure(delta, check, delay_hours), None
     click.echo(f"delta {settings.delta:g}, check {settings.check}, delay {settings.delay_hours:g} hours")
     if kept:

@@ -1,6 +1,5 @@
 """`waymask upload`"""
 
-import time
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ def command(files: tuple[Path, ...], folder: Path) -> None:
 
     A day that is due and in no file so far is sent as gaps, for good. So export your newest days first.
     """
-    clock = Clock(time.time())
+    clock = Clock()
     with opened(folder, clock) as guard:
         status = guard.status()
         if not status.membership and not status.pending_erasures:

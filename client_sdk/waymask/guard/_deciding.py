@@ -21,6 +21,7 @@ from waymask.guard._state import KEPT_DAYS, NEEDED_DAYS, RELEARN_DAYS, Marks, Se
 from waymask.guard._store import Store
 from waymask.guard._survey import surveyed_places
 from waymask.places import NOWHERE, Place
+from waymask.places.nearness import releasable
 from waymask.study import Calendar
 
 Coins = Callable[[int], NDArray[np.float64]]
@@ -102,10 +103,11 @@ class Decider:
         places = store.places()
         contexts = contexts_of(store, model, days, places)[part]
         blank = in_windows(places, store.calendar, numbers) | (numbers < marks.quiet)
-        blank |= paused(store, *spans(store, days))[part]
+        starts, ends = spans(store, days)
+        blank |= (paused(store, starts, ends) | (starts == ends))[part]  # the hour that summer time skips
         stream = self._stream(model, places, follows_another=marks.tossed > 0)
         released = model.contexts.place_ids[run(stream, contexts, self._coins(len(numbers)), blank)]
-        shared = [place.id for place in places if place.is_shared]
+        shared = [place.id for place in releasable(places)]
         store.put_outputs(marks.decided, np.where(np.isin(released, shared), released, NOWHERE))
         marks.decided = marks.tossed = int(numbers[-1]) + 1
         if marks.decided == expiry:

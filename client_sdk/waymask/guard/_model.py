@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waymask.checks import Policy, load_policy, plan
+from waymask.checks.probabilistic import MAX_CELLS
 from waymask.guard._state import Settings
 from waymask.model import Chain, learn_chain
+from waymask.model.chain import MAX_CONTEXTS
 from waymask.places import NOWHERE, Place, Setting
 from waymask.places.labelling import Labelled
+from waymask.places.nearness import part_ids
 from waymask.places.place import hidden_ids
 
 UNKNOWN = 0
@@ -53,7 +56,8 @@ class Contexts:
 
     def among(self, places: Sequence[Place]) -> list[Place]:
         """Slots are labelled with these alone, so a place that is found later changes no context."""
-        return [place for place in places if place.id in self.shared or place.id in self.hidden]
+        hidden = part_ids((place for place in places if place.id in self.hidden), places)
+        return [place for place in places if place.id in self.shared or place.id in hidden]
 
     def of(self, slots: Labelled) -> NDArray[np.int64]:
         """Each slot's context. A combination not seen before takes the smallest that holds it."""
@@ -134,23 +138,25 @@ def learn_model(
 ) -> Model:
     """`label` gives the slots of `dates`, as labelled with the places that it is passed."""
     slots = label(places)
-    contexts = _choose_contexts(slots, hidden_ids(places))
+    plans_cells = hidden_ids(places) and settings.check in ("probabilistic", "hybrid")
+    most = MAX_CELLS // (len(slots.place) // len(dates)) if plans_cells else MAX_CONTEXTS
+    contexts = _choose_contexts(slots, hidden_ids(places), most)
     if len(used := contexts.among(places)) < len(places):
         slots = label(used)
     days = contexts.of(slots).reshape(len(dates), -1)
     hidden = range(1 + len(contexts.shared), len(contexts))
-    never_shown = {place.id for place in places if place.setting is Setting.NEVER_SHOW_AREA}
+    never_shown = part_ids((place for place in places if place.setting is Setting.NEVER_SHOW_AREA), places)
     withheld = [UNKNOWN, *(at for at, id in enumerate(contexts.shared, 1) if id in never_shown)]
     chain = learn_chain(days, len(contexts), dates, hidden=tuple(hidden))
     policy = plan(chain, list(contexts.visits.values()), withheld, settings.delta, settings.check)
     return Model(policy, contexts, first_day, days, tuple(dates), {place.id: place.name for place in places})
 
 
-def _choose_contexts(slots: Labelled, hidden: Sequence[int]) -> Contexts:
+def _choose_contexts(slots: Labelled, hidden: Sequence[int], most: int) -> Contexts:
     seen = Counter(slots.place[(slots.touched == 0) & (slots.place != NOWHERE)].tolist())
-    shared = sorted(id for id, _ in seen.most_common(MAX_SHARED))
     needed = [1 << bit for bit in range(len(hidden))] + [(1 << len(hidden)) - 1] * bool(hidden)
     met = [bits for bits, _ in Counter(slots.touched[slots.touched != 0].tolist()).most_common()]
     combinations = list(dict.fromkeys(needed + met))[:MAX_HIDDEN_CONTEXTS]
     combinations.sort(key=lambda bits: (bits.bit_count(), bits))
+    shared = sorted(id for id, _ in seen.most_common(min(MAX_SHARED, most - 1 - len(combinations))))
     return Contexts(tuple(shared), tuple(hidden), tuple(combinations))

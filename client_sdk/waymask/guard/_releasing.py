@@ -14,8 +14,8 @@ from waymask.guard._history import spans
 from waymask.guard._state import Marks
 from waymask.guard._store import Store
 from waymask.places import NOWHERE, Place, Setting
+from waymask.places.nearness import part_ids, reaches, releasable
 from waymask.study import Study
-from waymask.study.zones import METRES_PER_DEGREE
 
 MIN_HOME_ZONE_KM2 = 2.0
 
@@ -70,24 +70,16 @@ def zones_of(places: Sequence[Place], study: Study) -> dict[int, int]:
     places = [place for place in places if place.is_label == study.has_labels]
     if study.has_labels:
         public = {zone.id.casefold(): index for index, zone in enumerate(study.zones)}
-        shared = ((place.id, place.name.casefold()) for place in places if place.is_shared)
-        return {id: public[name] for id, name in shared if name in public}
-    shared_places = [place for place in places if place.is_shared]
-    positions = [(place.lat, place.lon) for place in shared_places]
-    for place in places:
-        if place.setting is Setting.NEVER_SHOW_AREA:
-            positions += _outline(place)
-    zones = study.zones_at(*np.array(positions, float).reshape(-1, 2).T).tolist()
-    closed = {-1, *zones[len(shared_places) :]}
+        names = ((place.id, place.name.casefold()) for place in places if place.is_shared)
+        return {id: public[name] for id, name in names if name in public}
+    shared = releasable(places)
+    areas = [place for place in places if place.setting is Setting.NEVER_SHOW_AREA]
+    homes = part_ids((place for place in places if place.is_home), places)
+    positions = np.array([(place.lat, place.lon) for place in shared], float).reshape(-1, 2)
+    zones = study.zones_at(*positions.T).tolist()
+    allowed = {at for at in set(zones) - {-1} if not any(reaches(area, study.zones[at]) for area in areas)}
     return {
         place.id: zone
-        for place, zone in zip(shared_places, zones, strict=False)
-        if zone not in closed and not (place.is_home and study.zones[zone].area_km2 < MIN_HOME_ZONE_KM2)
+        for place, zone in zip(shared, zones, strict=True)
+        if zone in allowed and not (place.id in homes and study.zones[zone].area_km2 < MIN_HOME_ZONE_KM2)
     }
-
-
-def _outline(place: Place) -> list[tuple[float, float]]:
-    """The centre and points round the edge: a place on a border closes the zones on both sides."""
-    lat, lon = place.lat or 0.0, place.lon or 0.0
-    offsets = np.append(0, np.exp(2j * np.pi * np.arange(16) / 16)) * place.radius_m / METRES_PER_DEGREE
-    return list(zip(lat + offsets.imag, lon + offsets.real / np.cos(np.radians(lat)), strict=True))

@@ -151,14 +151,15 @@ def _merge_places(store: Store, theirs: list[Place]) -> dict[int, int]:
     homes = [place for place in (*ours.values(), *theirs) if place.is_home and not place.is_label]
     strictness, ids = list(Setting).index, {}
     for place in theirs:
-        own = merged.get(_identity(place))
+        key, as_area = _identity(place), _identity(replace(place, setting=Setting.NEVER_SHOW_AREA))
+        own = merged.get(key) or (merged.get(as_area) if place.setting is Setting.SHARE else None)
         id = ids[place.id] = own.id if own else store.new_place_id()
         if own and strictness(own.setting) > strictness(place.setting):
             continue
         name = f"Place {id}" if place.name == f"Place {place.id}" and not place.is_label else place.name
         window = own.window if own and own.window else place.window
         is_home = any(_overlap(place, home) for home in homes)
-        merged[_identity(place)] = replace(place, id=id, name=name, window=window, is_home=is_home)
+        merged[key] = replace(place, id=id, name=name, window=window, is_home=is_home)
     if len(hidden_ids(merged.values())) > MAX_HIDDEN:
         raise InputError(f"with those hidden here, the model would hide more than {MAX_HIDDEN} places")
     store.drop_places(place.id for place in ours.values())
@@ -167,7 +168,10 @@ def _merge_places(store: Store, theirs: list[Place]) -> dict[int, int]:
 
 
 def _identity(place: Place) -> object:
-    return place.name.casefold() if place.is_label else (place.lat, place.lon, place.radius_m)
+    """Hiding visits does not close an area, nor the other way round: one spot may hold a place for each."""
+    if place.is_label:
+        return place.name.casefold()
+    return place.lat, place.lon, place.radius_m, place.setting is Setting.NEVER_SHOW_AREA
 
 
 def _overlap(place: Place, other: Place) -> bool:

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waymask.places.labelling import STAY_HOLDS_S, locate
+from waymask.places.nearness import MAX_FOUND_RADIUS_M
 from waymask.places.place import NOWHERE, Place
 from waymask.places.readings import COARSE_M, Readings, apart_m, centres_m, points_m
 
 MIN_STAY_S = 15 * 60
-MIN_RADIUS_M, MAX_RADIUS_M = 40.0, 100.0
+MIN_RADIUS_M, MAX_RADIUS_M = 40.0, MAX_FOUND_RADIUS_M
 _STILL_S = 10 * 60
 _STILL_M = 50.0
 _KERNEL_M = 60.0

@@ -2,7 +2,8 @@
 
 The history that a chain is learned from and the slots that are decided go through this one rule:
 - a slot's place is the one that holds most of it, if that is at least a third;
-- a slot in which any fix may lie in a hidden place is a visit to it, whatever else it holds.
+- a slot in which any fix may lie in a hidden place is a visit to it, whatever else it holds;
+- so is a slot that gets its place from such a fix in another slot.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from waymask.places.nearness import parts_of
 from waymask.places.place import NOWHERE, Place, hidden_ids
 from waymask.places.readings import COARSE_M, Readings, apart_m, are_labels, centres_m, points_m
 from waymask.study.zones import EARTH_RADIUS_M
@@ -41,7 +43,8 @@ def label_slots(
     if not len(readings) or not len(starts):
         return Labelled(np.zeros(len(starts), np.int64), np.zeros(len(starts), np.int64))
     times = readings["time"]
-    at, touches = locate(readings, places), _touches(readings, places)
+    at = locate(readings, places)
+    touches = _touches(readings, at, places)
     probes = starts[:, None] + (ends - starts)[:, None] * (np.arange(_PROBES) + 0.5) / _PROBES
     if are_labels(readings):
         source, carried = _last_label(times, probes), _last_label(times, starts)
@@ -49,13 +52,13 @@ def label_slots(
         telling = _telling(readings)
         source = np.append(telling, -1)[_speaking_fix(times[telling], at[telling], probes)]
         carried = source[:, _PROBES // 2]
-    place = _commonest(np.append(at, NOWHERE)[source])
-    touched = np.append(touches, 0)[carried]
+    probed, touches_or_none = np.append(at, NOWHERE)[source], np.append(touches, 0)
+    place = _commonest(probed)
+    names_it = (probed == place[:, None]) & (probed != NOWHERE)
+    touched = touches_or_none[carried] | np.bitwise_or.reduce(touches_or_none[source] * names_it, axis=1)
     slot = np.searchsorted(starts, times, side="right") - 1
     inside = (touches != 0) & (slot >= 0) & (times < ends[slot])
     np.bitwise_or.at(touched, slot[inside], touches[inside])
-    for bit, hidden in enumerate(hidden_ids(places)):
-        touched[place == hidden] |= 1 << bit
     lasts = ends > starts
     return Labelled(place * lasts, touched * lasts)
 
@@ -84,8 +87,8 @@ def _distances_m(fixes: Readings, centres: NDArray[np.float64]) -> NDArray[np.fl
     return np.sqrt(np.maximum(2 * (EARTH_RADIUS_M**2 - products), 0))
 
 
-def _touches(readings: Readings, places: Sequence[Place]) -> NDArray[np.int64]:
-    """For each reading, the bits of the hidden places that it may lie in."""
+def _touches(readings: Readings, at: NDArray[np.int64], places: Sequence[Place]) -> NDArray[np.int64]:
+    """For each reading, located `at` a place, the bits of the hidden places that it may lie in."""
     by_id = {place.id: place for place in places}
     hidden = [by_id[id] for id in hidden_ids(places)]
     if are_labels(readings) or not hidden:
@@ -93,6 +96,8 @@ def _touches(readings: Readings, places: Sequence[Place]) -> NDArray[np.int64]:
     else:
         reach_m = np.minimum(readings["accuracy_m"], HIDDEN_REACH_M)[:, None]
         inside = _distances_m(readings, centres_m(hidden)) <= reach_m + [place.radius_m for place in hidden]
+        for column, place in enumerate(hidden):
+            inside[:, column] |= np.isin(at, [part.id for part in parts_of(place, places)])
     return inside @ (1 << np.arange(len(hidden), dtype=np.int64))
 
 

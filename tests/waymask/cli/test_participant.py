@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from click.testing import CliRunner
 
-from person import CALENDAR, HOUR, at, life, mock_collector
+from person import CALENDAR, HOUR, SPOTS, at, life, mock_collector
 from waymask import Guard
 from waymask.cli import main
 
@@ -83,6 +83,8 @@ def test_labels_stay_text(waymask, tmp_path):
         "out",
     }
     waymask("hide", "therapy", "--label")
+    waymask("hide", "Out", "--label")
+    assert [place["name"] for place in places(waymask) if place["setting"] == "hide"] == ["out", "therapy"]
     assert "positions" in waymask("learn", write("past.csv", life(0, 1)), fails=True).output
 
 
@@ -92,6 +94,67 @@ def test_settings_and_their_preview(waymask):
     assert "delta 0.1," in waymask("settings").output
     assert "delta 0.3, check hybrid" in waymask("settings", "--delta", "0.3", "--check", "Hybrid").output
     assert "--area" in waymask("hide", "Home").output
+
+
+def test_a_new_place_beside_a_hidden_one_is_shared_only_by_name(waymask):
+    """An address may lie a little way from the door, where the visits are."""
+    learn(waymask)
+    door = str(places(waymask)[-1]["id"])
+    lat, lon = SPOTS["clinic"]
+    waymask("hide", "clinic", "--at", f"{lat + 0.0016},{lon}")
+    assert f"Place {door} is kept back" in waymask("share", "--new").output
+    assert "new, beside clinic" in waymask("places").output
+    assert f",{door}\n" not in waymask("mask", write("later.csv", life(0, 8))).stdout
+    assert "1 place may now" in waymask("share", door).output
+    assert f"waymask hide {door}" in waymask("hide", "clinic").output
+    waymask("hide", "on top", "--at", f"{lat},{lon}")
+    assert "so it is not released" in waymask("share", door).output
+
+
+def test_a_position_far_from_every_place_is_pointed_out(waymask):
+    learn(waymask)
+    assert "latitude comes first" in waymask("hide", "x", "--at", "13.47,52.51").output
+    assert "latitude comes first" not in waymask("hide", "y", "--at", "52.6,13.47").output
+
+
+@pytest.mark.parametrize(
+    ("change", "reaches_back"),
+    [
+        (("share", "x"), False),
+        (("edit", "x", "--remove"), False),
+        (("hide", "x", "--area"), False),
+        (("hide", "x", "--window", "none"), False),
+        (("settings", "--delta", "0.5"), False),
+        (("settings", "--check", "hybrid"), False),
+        (("settings", "--delta", "0.09"), True),
+        (("hide", "y", "--at", "53,14"), True),
+        (("share", "--new"), True),
+    ],
+)
+def test_in_a_study_only_more_protection_reaches_back_to_days_not_yet_read(
+    waymask, monkeypatch, change, reaches_back
+):
+    monkeypatch.setattr(time, "time", lambda: at(0) - 60)
+    learn(waymask)
+    waymask("hide", "x", "--at", "53,13", "--window", "sun 1-2")
+    waymask("share", "--new")
+    with mock_collector() as collector:
+        waymask("join", collector.link, "--yes")
+        monkeypatch.setattr(time, "time", lambda: at(3))
+        waymask(*change)
+        waymask("upload", write("later.csv", life(0, 3)))
+        assert len(collector.zones()) == 48 and (set(collector.zones()) != {None}) == reaches_back
+
+
+def test_erasing_asks_again_for_a_batch_that_may_still_arrive(waymask, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: at(0) - 60)
+    learn(waymask)
+    with mock_collector() as collector:
+        waymask("join", collector.link, "--yes")
+        monkeypatch.setattr(time, "time", lambda: at(3))
+        collector.script = [(200, {}, bytes(2**17))]
+        waymask("upload", fails=True)
+        assert "still on its way" in waymask("erase", "--yes").output
 
 
 def test_fill_gaps(waymask):
@@ -132,6 +195,7 @@ def test_join_upload_leave_export_erase(waymask, monkeypatch, tmp_path):
         (("hide", "nowhere"), "`waymask places` lists them"),
         (("hide", "x", "--at", "north"), "latitude and a longitude"),
         (("hide", "x", "--at", "152,13"), "between -90 and 90"),
+        (("hide", "1", "--radius", "300"), "keeps its radius"),
         (("hide", "1", "--window", "often"), "looks like"),
         (("learn", "past.csv", "--tz", "UTC"), "cannot change"),
         (("learn", "past.csv", "--until", "2020-01-01"), "starts on 2027-01-04"),

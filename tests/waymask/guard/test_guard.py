@@ -38,7 +38,7 @@ from waymask import (
     Zone,
     read_trace,
 )
-from waymask.checks import CHECKS
+from waymask.checks import CHECKS, probabilistic
 from waymask.guard import _model, _state
 
 
@@ -359,6 +359,27 @@ def test_a_loaded_model_unhides_nothing():
     assert spot(phone, "work").is_home
     assert set(phone.model().hidden_names.values()) == {spot(phone, "gym").name, "mine"}
     assert phone.settings().delta == 0.05
+
+
+@pytest.mark.parametrize(("here", "there"), [("never-show-area", "hide"), ("hide", "never-show-area")])
+def test_a_loaded_model_keeps_both_a_closed_area_and_hidden_visits(here, there):
+    computer, phone = ready(hide=())[0], ready(hide=())[0]
+    computer.set_place("Home", there)
+    phone.set_place("Home", here)
+    for _ in range(2):
+        phone.load_model(computer.save_model())
+        assert sorted(place.setting for place in phone.places() if place.name == "Home") == sorted(
+            [here, there]
+        )
+    assert 0 not in phone.preview(study=town()).zones
+
+
+def test_maskits_checks_get_no_more_contexts_than_they_can_plan(monkeypatch):
+    for module in (_model, probabilistic):
+        monkeypatch.setattr(module, "MAX_CELLS", 4 * 24)
+    guard, _ = ready()
+    guard.configure(check="hybrid")
+    assert guard.model().names == ("unknown", "Home", spot(guard, "work").name, spot(guard, "clinic").name)
 
 
 def test_the_export_holds_everything_and_can_be_read_back(tmp_path):

@@ -178,6 +178,16 @@ def test_a_day_of_gaps_lies_between_one_models_last_output_and_the_next_models_f
     assert after[:24] == [None] * 24 and after[24] is not None
 
 
+def test_the_hour_that_summer_time_skips_is_a_public_gap():
+    guard, clock = ready(delay_hours=0)
+    clock.now = at(60, 12)
+    guard.relearn()
+    live(guard, clock, 61, 1)
+    with mock.patch.object(policy.Stream, "step", autospec=True, side_effect=policy.Stream.step) as step:
+        guard.releases()
+    assert np.flatnonzero([call.args[3] for call in step.call_args_list]).tolist() == [22]
+
+
 def start_cold(monkeypatch):
     stream = _deciding.Decider._stream
     monkeypatch.setattr(
@@ -357,7 +367,7 @@ def sent_zones(guard, clock, study):
     return {(release.place, release.zone) for release in guard.releases(study=study)} - {(None, None)}
 
 
-@also_broken(only_the_place=patch(_releasing, "_outline", lambda place: []))
+@also_broken(only_the_place=patch(_releasing, "reaches", lambda place, zone: False))
 def test_never_show_area_closes_the_zone_for_its_neighbours_too(_):
     guard, clock = ready(hide=())
     guard.set_place(spot(guard, "home"), Setting.NEVER_SHOW_AREA)
