@@ -20,23 +20,20 @@ _ALARM = LinearSegmentedColormap.from_list("alarm", ["#fdf6f0", RED]).with_extre
 def draw_headline(fig: Figure, result: Comparison) -> None:
     left, right = fig.subplots(1, 2, sharey=True)
     scores, rows = list(result.scores.values()), np.arange(len(result.scores))
-    _bars(left, rows, [score.sent for score in scores], 0.62, BLUE, "share of all slots")
-    _bars(
-        right, rows - 0.2, [score.breaches("own") for score in scores], 0.38, RED, "by the person's own chain"
-    )
-    _bars(
-        right, rows + 0.2, [score.worst for score in scores], 0.38, "#f0b48a", "by the best of four attackers"
-    )
-    left.set_title("Slots sent (more is better)")
-    right.set_title("Hidden visits exposed (less is better)")
-    right.legend(loc="lower right", fontsize=9)
+    _bars(left, rows - 0.2, [score.sent for score in scores], BLUE, "slots sent")
+    _bars(left, rows + 0.2, [score.trips_kept for score in scores], "#a9d3ec", "trips kept")
+    _bars(right, rows - 0.2, [score.breaches("own") for score in scores], RED, "to the person's own chain")
+    _bars(right, rows + 0.2, [score.worst for score in scores], "#f0b48a", "to the best of four attackers")
+    for ax, title in ((left, "Shared (more is better)"), (right, "Hidden visits exposed (less is better)")):
+        ax.set_title(title)
+        ax.legend(loc="lower right", fontsize=9)
     left.set_yticks(rows, [DEFENCES[name].title for name in result.scores], color=INK)
     left.get_yticklabels()[-1].set_fontweight("bold")
     left.set_ylim(len(rows) - 0.45, -0.55)
 
 
-def _bars(ax: Axes, rows: np.ndarray, shares: list[float], height: float, colour: str, label: str) -> None:
-    bars = ax.barh(rows, np.nan_to_num(shares), height, color=colour, label=label)
+def _bars(ax: Axes, rows: np.ndarray, shares: list[float], colour: str, label: str) -> None:
+    bars = ax.barh(rows, np.nan_to_num(shares), 0.38, color=colour, label=label)
     ax.bar_label(bars, list(map(percent, shares)), padding=3, fontsize=8.5)
     ax.set(xlim=(0, 1.15), xticks=[])
     ax.tick_params(length=0)

@@ -115,6 +115,11 @@ def _error_header(result: Comparison) -> list[str]:
     return ["Trips between zones", "Error of masking", "Of the cap", *(f"Of noise, {size}" for size in sizes)]
 
 
+def _thin(result: Comparison) -> list[Notice]:
+    notice = Notice("With so few trips between zones the errors are rough. Smaller --zones give more.")
+    return [notice] if result.scores["none"].stages.true.sum() < _FEW_TRIPS else []
+
+
 def _costs(result: Comparison) -> Section:
     rows = [
         (
@@ -125,7 +130,7 @@ def _costs(result: Comparison) -> Section:
         )
         for name, score in result.scores.items()
     ]
-    study, trips = result.study, int(result.scores["none"].stages.true.sum())
+    study, trips = result.study, result.scores["none"].stages.true.sum()
     text = (
         "A trip is a move from one place to the next, and is kept if both its ends are sent, however "
         f"blurred. Errors are total variation in the flows between {counted(len(study.zones), 'zone')} "
@@ -136,10 +141,7 @@ def _costs(result: Comparison) -> Section:
     legend = Table(
         ["Defence", "What it does"], [(DEFENCES[name].title, DEFENCES[name].what) for name in result.scores]
     )
-    thin = [Notice("With so few trips between zones the errors are rough. Smaller --zones give more.")]
-    return Section(
-        "What each costs", [legend, Paragraph(text), Table(header, rows), *thin * (trips < _FEW_TRIPS)]
-    )
+    return Section("What each costs", [legend, Paragraph(text), Table(header, rows), *_thin(result)])
 
 
 def _attacks(result: Comparison) -> Section:
@@ -176,7 +178,7 @@ def _excess(result: Comparison, attacker: str) -> tuple[float, float]:
     ours, theirs = (result.scores[name].attacks.get(attacker) for name in ("adaptive", "hybrid"))
     if not ours or not theirs or sum(len(gains) > 0 for gains in ours.on_visits) < 5:
         return math.nan, math.nan
-    low, high = np.quantile(ours.resampled() - theirs.resampled(), [0.025, 0.975])
+    low, high = np.quantile(ours.resampled() - theirs.resampled(), [0.025, 0.975]).round(3) + 0
     return float(low), float(high)
 
 
@@ -211,7 +213,9 @@ def _sweeps(result: Comparison) -> Section:
     )
     header = ["Setting", "Value", "Slots sent", "Trips kept", "Breaches", *_error_header(result)[:3]]
     header += ["Of noise", "Of noise, with copies"]
-    return Section("Settings", [Paragraph(text), *plots, Table(header, rows, "Waymask's default check.")])
+    return Section(
+        "Settings", [Paragraph(text), *plots, Table(header, rows, "Waymask's default check."), *_thin(result)]
+    )
 
 
 def _method(result: Comparison) -> list[str]:

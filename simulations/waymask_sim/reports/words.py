@@ -12,7 +12,11 @@ NOT_FOR_PUBLICATION = (
 
 
 def percent(share: float) -> str:
-    return "–" if math.isnan(share) else f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
+    if math.isnan(share):
+        return "–"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
 def decimal(value: float) -> str:
