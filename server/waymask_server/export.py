@@ -27,7 +27,11 @@ _UNIX_DAY = date(1970, 1, 1).toordinal()
 def export_tables(
     folder: StudyFolder, epochs: Sequence[int] | None = None, progress: Progress = silent
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """One row a trip, and one row a key with a released slot; of every epoch unless some are named."""
+    """One row a trip, and one row a key with a released slot; of every epoch unless some are named.
+
+    Trips come in random order. Anonymising keeps the rows' order, and one trip's origin would give away the
+    destination of the row above.
+    """
     study = folder.study
     bridge_slots = folder.settings.publication.bridge_slots(study.calendar)
     zone_ids = pl.Series([zone.id for zone in study.zones])
@@ -40,7 +44,7 @@ def export_tables(
         trips = trips_of(block, bridge_slots)
         trip_parts.append(_trip_rows(study, epoch, trips, names, zone_ids))
         person_parts.append(_person_rows(study, epoch, block, trips, names, zone_ids))
-    return pl.concat(trip_parts), pl.concat(person_parts)
+    return pl.concat(trip_parts).sample(fraction=1, shuffle=True), pl.concat(person_parts)
 
 
 def write_export(trips: pl.DataFrame, persons: pl.DataFrame, out: Path, suffix: str) -> list[Path]:

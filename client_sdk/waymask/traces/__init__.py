@@ -2,6 +2,7 @@
 
 from waymask.traces._people import people_in
 from waymask.traces._read import read_trace
+from waymask.traces._times import EARLIEST, LATEST, Clock
 from waymask.traces._types import Fix, Fixes, Labels, Trace
 
-__all__ = ["Fix", "Fixes", "Labels", "Trace", "people_in", "read_trace"]
+__all__ = ["EARLIEST", "LATEST", "Clock", "Fix", "Fixes", "Labels", "Trace", "people_in", "read_trace"]

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from waymask.errors import InputError
-from waymask.traces._times import EARLIEST, LATEST, Clock
+from waymask.traces import EARLIEST, LATEST, Clock
 from waymask_files import row_of
 from waymask_sdc.microdata.columns import Ints, codes_in
 

@@ -120,7 +120,7 @@ def test_export_gives_trips_and_persons(folder, store, run):
     store.add([upload(1, 0), upload(1, 1, COMMUTE[:4]), upload(2, 7, [2], 8), upload(3, 0, [None])])
     assert "outside the differential privacy guarantee" in run("export", folder.path)
     trips, persons = (rows(folder.path / "export" / name) for name in ("trips.csv", "persons.csv"))
-    assert [list(trip.values())[2:] for trip in trips] == [
+    assert [list(trip.values())[2:] for trip in sorted(trips, key=lambda trip: trip["arrival"])] == [
         ["2026-03-02", "4", "08:00", "home", "work"],
         ["2026-03-02", "14", "18:00", "work", "shop"],
         ["2026-03-02", "15", "19:00", "shop", "home"],
@@ -135,9 +135,17 @@ def test_export_gives_trips_and_persons(folder, store, run):
     assert (folder.path / "export" / "trips.csv").stat().st_mode & 0o077 == 0
 
 
+def test_exported_trips_do_not_follow_one_another(folder, store, run):
+    store.add([upload(person, 0) for person in range(100)])
+    run("export", folder.path)
+    people = [trip["person"] for trip in rows(folder.path / "export" / "trips.csv")]
+    assert len(people) == 300
+    assert sum(map(str.__eq__, people, people[1:])) < 30  # 200 if they were in order
+
+
 def test_an_exported_label_stays_text(tmp_path, run):
     folder = create_study(tmp_path / "s", replace(STUDY, zones=(Zone("=1+1"), Zone("b"), Zone("c"))))
     with folder.open_store() as store:
         store.add([upload(1)])
     run("export", folder.path)
-    assert rows(folder.path / "export" / "trips.csv")[0]["origin"] == "'=1+1"
+    assert "'=1+1" in [trip["origin"] for trip in rows(folder.path / "export" / "trips.csv")]
