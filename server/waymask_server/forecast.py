@@ -100,16 +100,17 @@ def forecast(plan: Plan, town: Town, rng: np.random.Generator) -> Forecast:
     from waymask_server.models.release import Recipe, grain_of, release
     from waymask_server.models.scale import SHARE
     from waymask_server.models.tally import tally_people
+    from waymask_server.models.weighing import weighed
 
     zones = town.geography.size
     person, origin, destination, made = town.trips(plan.participants, plan.days, rng)
     hides = rng.random(plan.participants) < plan.hiding_home
     kept = rng.binomial(made, np.where(hides, TRIPS_KEPT_HIDING_HOME, TRIPS_KEPT)[person])
     tally = tally_people(person, origin, destination, 0 * person, kept, plan.cap, grain_of("gravity"))
-    recipe = Recipe("gravity", plan.epsilon * (1 - SHARE))
+    drawn = release(tally, None, town.geography, Recipe("gravity", plan.epsilon * (1 - SHARE)))
     tables = (
-        release(tally, None, town.geography, recipe).synthetic.flows,
-        Flows(tally.origin, tally.destination, tally.parts),
+        drawn.synthetic.flows,
+        Flows(tally.origin, tally.destination, weighed(tally, drawn.level).parts),
         Flows(origin, destination, made),
     )
     published, capped, true = (table.matrix(zones).ravel() / max(table.count.sum(), 1) for table in tables)

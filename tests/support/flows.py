@@ -52,7 +52,9 @@ def sample(shares, trips, seed=0):
 def tally_of(table):
     """One person a trip."""
     origin, destination = np.nonzero(table)
-    return Tally(origin, destination, 0 * origin, table[origin, destination], 0 * origin, cap=1, grain=1)
+    return Tally(
+        origin, destination, 0 * origin, 0 * origin, table[origin, destination], 0 * origin, cap=1, grain=1
+    )
 
 
 def total_variation(one, other):

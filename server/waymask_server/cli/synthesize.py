@@ -71,6 +71,10 @@ def _findings(made: "Synthesis", epsilon: float, options: dict[str, Any]) -> lis
     cost = f"epsilon {epsilon:g}" + (f" and delta {release.delta:g}" if release.delta else "")
     unit = f"each capped at {trips}" if made.has_people else f"if nobody made more than {trips}"
     lines = [f"Spent {cost} for each person, {unit}. Every run spends it again."]
+    if release.trip_weight < 1:
+        lines.append(
+            f"Many people pass the cap, so each trip was counted as {release.trip_weight:.2g} of one."
+        )
     if options["delta"] and not release.delta:
         lines.append("The gravity model needs no delta, so none was spent.")
     if (error := release.synthetic.expected_error) is not None:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from waymask_server import noise
-from waymask_server.models.fitting import Margin, expected_flows, total_of
+from waymask_server.models.fitting import Margin, Survey, expected_flows
 from waymask_server.models.flows import Flows
 from waymask_server.models.geography import Geography
-from waymask_server.models.posterior import Posterior, Spread, update
-from waymask_server.models.rounding import likeliest_trips
-from waymask_server.models.survey import Survey
+from waymask_server.models.posterior import Posterior, first_guess, update
+from waymask_server.models.rounding import AREA_SLACK, ZONE_SLACK, likeliest_trips
 
 CONFIDENCE = 0.95
 
@@ -59,14 +58,11 @@ def estimate_table(survey: Survey, geography: Geography, cap: int, prior: np.nda
     districts = district[origin] * (district.max() + 1) + district[destination]
     # The model's lengths are as measured; the posterior's are biased wherever its spread is off.
     count = likeliest_trips(
-        posterior, Margin.within(expected, geography.bands), [districts, origin, destination]
+        posterior,
+        Margin.within(expected, geography.bands),
+        [(districts, AREA_SLACK), (origin, ZONE_SLACK), (destination, ZONE_SLACK)],
     )
-    return Estimate(count * geography.possible, (posterior,), float(total_of(survey).values[0]))
-
-
-def first_guess(cap: int) -> Spread:
-    """People with several trips repeat them, so their counts come in clumps."""
-    return Spread(clumping=0.3 * cap, misfit=0.2)
+    return Estimate(count * geography.possible, (posterior,), float(survey.sums.total.values[0]))
 
 
 def flows_of(count: np.ndarray, *interval: np.ndarray) -> Flows:

@@ -1,14 +1,13 @@
 """A gravity model fitted to a survey: what each cell is expected to hold before its own figure is seen."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from waymask_server.models.geography import Geography
+from waymask_server.models.noisy import Noisy, pooled
 from waymask_server.models.posterior import Spread, fit_spread, update
-from waymask_server.models.survey import Noisy, Survey
 
 _TINY = 1e-12
 
@@ -42,19 +41,30 @@ def rake(table: np.ndarray, margins: Sequence[Margin]) -> np.ndarray:
     return table
 
 
-def pooled(*figures: Noisy) -> Noisy:
-    """The best linear estimate from independent figures for the same thing."""
-    precision = sum(figure.scale**-2 for figure in figures)
-    return Noisy(np.sum([f.values * f.scale**-2 for f in figures], axis=0) / precision, precision**-0.5)
+@dataclass(frozen=True)
+class Sums:
+    """A table's trips."""
+
+    total: Noisy  # (1,)
+    origins: Noisy  # (zones,)
+    destinations: Noisy  # (zones,)
+    lengths: Noisy  # (bands,)
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(*map(Noisy.__add__, vars(self).values(), vars(other).values()))
+
+    def pooled(self, other: "Sums") -> "Sums":
+        """With independent figures for the same table."""
+        return Sums(*map(pooled, vars(self).values(), vars(other).values()))
 
 
-def total_of(survey: Survey) -> Noisy:
-    cells = survey.cells.total()
-    if survey.mirrored:
-        others = [Noisy(cells.values, cells.scale * math.sqrt(2))]
-    else:
-        others = [cells, survey.destinations.total()]
-    return pooled(survey.total, survey.origins.total(), survey.lengths.total(), *others)
+@dataclass(frozen=True)
+class Survey:
+    """If `mirrored`, the flows are the same both ways, and so is their noise."""
+
+    sums: Sums
+    cells: Noisy  # (zones, zones)
+    mirrored: bool
 
 
 @dataclass(frozen=True)
@@ -71,34 +81,39 @@ def denoised(noisy: Noisy, shape: np.ndarray, total: float, misfit: float = 0.3)
     return Denoised(mean * total / mean.sum(), float((posterior.variance / (mean + 1)).sum() / mean.sum()))
 
 
+def gravity_model(
+    sums: Sums, geography: Geography, mirrored: bool, prior: np.ndarray | None
+) -> tuple[np.ndarray, list[Margin], float]:
+    """The flows, (zones, zones), that `sums` suggest; their margins; and their relative variance."""
+    total = float(sums.total.above_zero()[0])
+    shape = geography.possible.astype(float) if prior is None else prior
+    leaving, arriving = (
+        denoised(figures, shape.sum(axis), total, 0.5 if prior is None else 0.1)
+        for figures, axis in ((sums.origins, 1), (sums.destinations, 0))
+    )
+    table = np.outer(leaving.sums, arriving.sums) * geography.possible + _TINY
+    if mirrored:
+        np.fill_diagonal(table, _TINY)
+    table, lengths = _with_decay(table, sums.lengths, geography, total)
+    fitted = lengths, leaving, arriving
+    bins = geography.bands, *np.indices(table.shape)
+    margins = [Margin(each, figures.sums) for each, figures in zip(bins, fitted, strict=True)]
+    doubt = sum(figures.doubt for figures in fitted) + min(sums.total.variance[0] / total**2, 1)
+    return rake(table, margins), margins, doubt
+
+
 def expected_flows(
     survey: Survey, geography: Geography, guess: Spread, prior: np.ndarray | None
 ) -> tuple[np.ndarray, Spread]:
     """The model, (zones, zones), and how far the truth strays from it. `prior` may be on any scale."""
-    cells, zones, seen = survey.cells, geography.size, total_of(survey)
-    total = float(seen.above_zero()[0])
-    shape = geography.possible.astype(float) if prior is None else prior
-    leaving, arriving = (
-        denoised(
-            pooled(figures, Noisy(cells.values.sum(axis), cells.scale * math.sqrt(zones))),
-            shape.sum(axis),
-            total,
-            0.5 if prior is None else 0.1,
-        )
-        for figures, axis in ((survey.origins, 1), (survey.destinations, 0))
-    )
-    table, lengths = _with_decay(survey, geography, leaving.sums, arriving.sums)
-    fitted = lengths, leaving, arriving
-    bins = geography.bands, *np.indices((zones, zones))
-    margins = [Margin(each, figures.sums) for each, figures in zip(bins, fitted, strict=True)]
-    table = rake(table, margins)
+    cells = survey.cells
+    table, margins, doubt = gravity_model(survey.sums, geography, survey.mirrored, prior)
     if prior is not None:
         table = _adjusted(table, [np.log((prior + _TINY) / (table + _TINY))], 1.0, survey, guess, margins)
     spread = fit_spread(table, cells, guess)
     table = _adjusted(table, _hints(table, survey, geography, spread), 0.2, survey, spread, margins)
     spread = fit_spread(table, cells, guess)
     # The model was fitted to noisy figures, so it is itself in doubt, even where the cells seem to agree.
-    doubt = sum(figures.doubt for figures in fitted) + min(seen.variance / total**2, 1)
     return table, Spread(spread.clumping, max(spread.misfit, doubt))
 
 
@@ -112,20 +127,11 @@ def smoothed(flows: np.ndarray, geography: Geography) -> np.ndarray:
 
 
 def _with_decay(
-    survey: Survey, geography: Geography, leaving: np.ndarray, arriving: np.ndarray
+    table: np.ndarray, noisy: Noisy, geography: Geography, total: float
 ) -> tuple[np.ndarray, Denoised]:
-    """Flows that fall smoothly with distance, as d^a e^(bd), and the trips in each band of length."""
+    """`table`, falling smoothly with distance as d^a e^(bd), and the trips in each band of length."""
     bands, km = geography.bands, geography.distances_km
-    table = np.outer(leaving, arriving) * geography.possible + _TINY
-    if survey.mirrored:
-        np.fill_diagonal(table, _TINY)
-    total = leaving.sum()
-    seen = Margin(bands, survey.lengths.values)
-    from_cells = survey.cells.variance * np.bincount(bands.ravel()) * (2 if survey.mirrored else 1)
-    weight = survey.lengths.variance / (survey.lengths.variance + from_cells)
-    sums = seen.sums + weight * (seen.of(survey.cells.values) - seen.sums)
-    variance = survey.lengths.variance * (1 - weight)
-
+    seen = Margin(bands, noisy.values)
     km = km + np.diag(np.sort(km, axis=1)[:, min(1, geography.size - 1)] / 2)
     km += 0.1 * np.median(np.diag(km)) + 1e-3
     terms = np.array([np.log(km), 2 * km / km.max(), 2.0 * (bands == 0)])
@@ -135,9 +141,9 @@ def _with_decay(
     mass = seen.of(table)
     by_band = np.array([seen.of(table * term) / mass for term in terms])
     centred = by_band - (by_band @ mass / total)[:, None]
-    slopes = regress(sums, mass, centred, variance, Spread(1.0, 0.03), 0.0, 1.0)
+    slopes = regress(noisy.values, mass, centred, noisy.variance, Spread(1.0, 0.03), 0.0, 1.0)
     table *= np.exp(np.tensordot(slopes, terms, 1))
-    lengths = denoised(Noisy(sums, math.sqrt(variance.mean() / 2)), seen.of(table), total, 0.05)
+    lengths = denoised(noisy, seen.of(table), total, 0.05)
     return table * geography.possible, lengths
 
 
@@ -172,7 +178,7 @@ def _adjusted(
     terms = np.array([np.log((rake(table * np.exp(h), margins) + _TINY) / (table + _TINY)) for h in hints])
     cells = survey.cells
     flat = terms.reshape(len(hints), -1)
-    powers = regress(cells.values.ravel(), table.ravel(), flat, cells.variance, spread, trust, 0.4)
+    powers = regress(cells.values.ravel(), table.ravel(), flat, cells.variance.ravel(), spread, trust, 0.4)
     return rake(table * np.exp(np.tensordot(np.clip(powers, 0, 1.2), terms, 1)), margins)
 
 

@@ -3,7 +3,10 @@
 Privacy: every figure is a histogram of parts of trips, and each part is counted by figures whose
 budgets add up to at most ε, at a sensitivity of all that one person can add. Round trips and one-way
 trips share no part, and neither do periods, so each of them may use the whole of its stage's budget.
+Every choice is made from figures that are noisy already.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,8 +17,9 @@ from waymask_server.models.estimate import Estimate, estimate_table, flows_of
 from waymask_server.models.fitting import denoised, smoothed
 from waymask_server.models.flows import Flows, Synthetic
 from waymask_server.models.geography import Geography
+from waymask_server.models.noisy import Noisy, measure, measure_ends, measure_total, pooled
 from waymask_server.models.rounding import shared_out
-from waymask_server.models.survey import Noisy, measure, measure_ends, measure_total, take_survey
+from waymask_server.models.survey import take_survey
 from waymask_server.models.tally import Tally
 
 MAX_DENSE_ZONES = 1024
@@ -56,19 +60,21 @@ def _estimates(
     periods: int,
     prior: np.ndarray | None,
     progress: Progress,
+    totals: Sequence[Noisy] = (),
 ) -> tuple[Estimate, list[Estimate]]:
-    """All trips, and then each period's, with all trips as its prior."""
+    """All trips, and then each period's, with all trips as its prior. `totals` are paid for already."""
     share = PERIODS_SHARE if periods > 1 else 0
     for_whole, for_periods = noise.split(epsilon, [1 - share, share])
     tables = periods + 1 if periods > 1 else 1
-    whole = _layered(tally, geography, for_whole, prior, _stage(progress, 0, tables))
+    whole = _layered(tally, geography, for_whole, prior, totals, _stage(progress, 0, tables))
     by_period = []
     for period in range(tables - 1):
         for_total, rest = noise.split(for_periods, [0.1, 0.9])
-        during = tally.during(period)
+        during = tally.where(tally.period == period)
         total = measure_total(during, for_total)
-        survey = take_survey(during, geography, rest, total, False, _stage(progress, period + 1, tables))
-        by_period.append(estimate_table(survey, geography, tally.cap, whole.mean * geography.possible))
+        shape, stage = whole.mean * geography.possible, _stage(progress, period + 1, tables)
+        survey = take_survey(during, geography, rest, total, False, shape, stage)
+        by_period.append(estimate_table(survey, geography, tally.cap, shape))
     return whole, by_period
 
 
@@ -77,7 +83,12 @@ def _stage(progress: Progress, number: int, stages: int) -> Progress:
 
 
 def _layered(
-    tally: Tally, geography: Geography, epsilon: float, prior: np.ndarray | None, progress: Progress
+    tally: Tally,
+    geography: Geography,
+    epsilon: float,
+    prior: np.ndarray | None,
+    totals: Sequence[Noisy],
+    progress: Progress,
 ) -> Estimate:
     """Where most trips are returned, one figure serves both directions, which halves their noise."""
     share = TOTAL_SHARE if tally.grain > 1 else TOTAL_SHARE / 3
@@ -85,16 +96,16 @@ def _layered(
 
     def estimate(layer: Tally, total: Noisy, mirrored: bool) -> Estimate:
         shape = prior + prior.T if prior is not None and mirrored else prior
-        survey = take_survey(layer, geography, rest, total, mirrored, progress)
+        survey = take_survey(layer, geography, rest, total, mirrored, shape, progress)
         return estimate_table(survey, geography, tally.cap, shape)
 
     if tally.grain == 1:
-        return estimate(tally, measure_total(tally, for_total), mirrored=False)
+        return estimate(tally, pooled(measure_total(tally, for_total), *totals), mirrored=False)
     round_trips, one_way = tally.round_trips(), tally.one_way()
     returned, others = measure_total(round_trips, for_total), measure_total(one_way, for_total)
     if returned.values[0] > others.values[0] + 2 * others.scale:
         return estimate(round_trips, returned, mirrored=True) + estimate(one_way, others, mirrored=False)
-    return estimate(tally, Noisy(np.r_[returned.values, others.values], others.scale).total(), mirrored=False)
+    return estimate(tally, pooled(returned + others, *totals), mirrored=False)
 
 
 def _by_period(
@@ -141,6 +152,7 @@ def _coarse_to_fine(
         periods,
         public,
         _stage(progress, 0, 2 if for_cells else 1),
+        [noisy.total() for noisy in ends],
     )
 
     detail = None

@@ -13,10 +13,10 @@ from waymask.progress import Progress, silent
 from waymask_server import noise
 from waymask_server.models.coarsening import OriginTree
 from waymask_server.models.concentration import probabilistic_alpha, pure_alpha
-from waymask_server.models.fitting import denoised, pooled
+from waymask_server.models.fitting import denoised
 from waymask_server.models.flows import Flows, Synthetic
 from waymask_server.models.geography import Geography
-from waymask_server.models.survey import Noisy, measure
+from waymask_server.models.noisy import Noisy, measure, pooled
 from waymask_server.models.tally import Tally
 
 TOTALS_SHARE = 0.2
@@ -52,21 +52,23 @@ def onthemap(
         alphas = probabilistic_alpha(draws[used], colours, for_urns, delta, tally.sensitivity)
 
     exact = _Columns(urn, tree.place[tally.origin], tally.parts)
-    public = None if prior is None else _Columns(prior.destination, tree.place[prior.origin], prior.count)
     none = np.zeros(0, np.int64)
-    made = [[Flows(none, none, none)] for _ in range(periods)]
+    prior = prior or Flows(none, none, none)
+    public = _Columns(prior.destination, tree.place[prior.origin], prior.count)
+    made, from_data = [[Flows(none, none, none)] for _ in range(periods)], 0.0
     for done, (number, alpha) in enumerate(zip(used.tolist(), alphas, strict=True)):
         progress(done, len(used))
         period, zone = divmod(number, zones)
         spans = edges[zone]
-        weights = _prior_weights(alpha, draws[number], None if public is None else public.within(zone, spans))
+        weights = _prior_weights(alpha, draws[number], public.within(zone, spans))
         drawn = noise.polya_urn(weights + _BALL * exact.within(number, spans), _BALL, int(draws[number]))
+        from_data += draws[number] ** 2 / (draws[number] + weights.sum(dtype=float) / _BALL)
         origin, count = tree.spread(spans, drawn)
         made[period].append(Flows(origin, np.full(len(origin), zone), count))
     parts = [Flows.joined(flows) for flows in made]
-    from_data = (draws[used] ** 2 / (draws[used] + alphas * colours)).sum() / max(draws.sum(), 1)
+    prior_share = 1 - float(from_data / max(draws.sum(), 1))
     by_period = parts if periods > 1 else []
-    return Synthetic(Flows.joined(parts), by_period, [], trips, prior_share=1 - float(from_data))
+    return Synthetic(Flows.joined(parts), by_period, [], trips, prior_share=prior_share)
 
 
 def _noisy_totals(
@@ -87,10 +89,10 @@ def _noisy_totals(
     return np.rint(draws).astype(np.int64), np.where(empty, 0, weights), float(seen.values[0])
 
 
-def _prior_weights(alpha: float, draws: int, public: np.ndarray | None) -> np.ndarray:
+def _prior_weights(alpha: float, draws: int, public: np.ndarray) -> np.ndarray:
     """In 1 / _BALL of a trip. Public flows only ever raise a weight above `alpha`."""
-    weights = np.array(alpha)
-    if public is not None and public.any():
+    weights = np.full(len(public), alpha)
+    if public.any():
         weights = np.maximum(alpha, public / public.sum() * max(draws, 4 * alpha * len(public)))
     if weights.max() * _BALL >= 2**53:
         raise InputError("epsilon is too small for this many trips")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from waymask_server.models.survey import Noisy
+from waymask_server.models.noisy import Noisy
 
 TAIL_WEIGHT = 0.02
 _STEPS = np.arange(28)
@@ -26,6 +26,11 @@ class Spread:
 
     def variance(self, mean: np.ndarray) -> np.ndarray:
         return mean * (1 + self.clumping + self.misfit * mean)
+
+
+def first_guess(cap: int) -> Spread:
+    """People with several trips repeat them, so their counts come in clumps."""
+    return Spread(clumping=0.3 * cap, misfit=0.2)
 
 
 @dataclass(frozen=True)
@@ -63,21 +68,21 @@ class Posterior:
 
 
 def update(expected: np.ndarray, noisy: Noisy, spread: Spread) -> Posterior:
-    kind, mean, seen = _kinds(expected, noisy, step=0.03)
-    counts, joint = _joint(mean, seen, noisy.scale, spread)
+    kind, mean, seen, scale = _kinds(expected, noisy, step=0.03)
+    counts, joint = _joint(mean, seen, scale, spread)
     return Posterior(kind, counts, joint / joint.sum(1, keepdims=True))
 
 
 def fit_spread(expected: np.ndarray, noisy: Noisy, guess: Spread) -> Spread:
     """The likeliest spread. Where the noise hides it, that is `guess`."""
-    kind, mean, seen = _kinds(expected, noisy, step=0.15)
+    kind, mean, seen, scale = _kinds(expected, noisy, step=0.15)
     cells = np.bincount(kind.ravel())
     start = np.log([guess.clumping, guess.misfit])
     scores: dict[tuple[float, ...], float] = {}
 
     def score(move: np.ndarray) -> float:
         if (key := tuple(move)) not in scores:
-            _, joint = _joint(mean, seen, noisy.scale, Spread(*np.exp(start + move)))
+            _, joint = _joint(mean, seen, scale, Spread(*np.exp(start + move)))
             scores[key] = cells @ np.log(joint.sum(1)) - move @ move / 4
         return scores[key]
 
@@ -89,23 +94,25 @@ def fit_spread(expected: np.ndarray, noisy: Noisy, guess: Spread) -> Spread:
     return Spread(*np.exp(start + best))
 
 
-def _kinds(expected: np.ndarray, noisy: Noisy, step: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each cell's kind, and each kind's expected and noisy count. Within a kind they differ by `step`."""
+def _kinds(expected: np.ndarray, noisy: Noisy, step: float) -> tuple[np.ndarray, ...]:
+    """Each cell's kind; each kind's expected count, figure and scale. Within a kind they differ by `step`."""
     expected = np.maximum(expected, _TINY)
     level = np.rint(np.log(np.maximum(expected, 1e-3 * step)) / step).astype(np.int64)
     # Below zero, the likelihood has the same shape whatever the figure.
-    seen = np.maximum(noisy.values, 0)
-    rung = np.ceil((seen / noisy.scale + np.log1p(seen)) / (2 * step))
-    key = np.unique(rung, return_inverse=True)[1].reshape(rung.shape) * 4096 + level
+    seen, scale = np.maximum(noisy.values, 0), np.broadcast_to(noisy.scale, expected.shape)
+    rung = np.ceil((seen / scale + np.log1p(seen)) / (2 * step))
+    width = np.rint(np.log(scale) / (2 * step)).astype(np.int64)
+    key = (np.unique(rung, return_inverse=True)[1].reshape(rung.shape) * 4096 + level) * 4096 + width
     _, kind, cells = np.unique(key, return_inverse=True, return_counts=True)
     kind = kind.reshape(expected.shape)
-    mean, seen = (np.bincount(kind.ravel(), values.ravel()) / cells for values in (expected, seen))
-    return kind, mean, seen
+    return kind, *(np.bincount(kind.ravel(), values.ravel()) / cells for values in (expected, seen, scale))
 
 
-def _joint(mean: np.ndarray, seen: np.ndarray, scale: float, spread: Spread) -> tuple[np.ndarray, np.ndarray]:
+def _joint(
+    mean: np.ndarray, seen: np.ndarray, scale: np.ndarray, spread: Spread
+) -> tuple[np.ndarray, np.ndarray]:
     """A grid of counts (kinds, points), and the chance of each together with the figure, up to a constant."""
-    mean, seen = mean[:, None], seen[:, None]
+    mean, seen, scale = mean[:, None], seen[:, None], scale[:, None]
     excess = spread.clumping + spread.misfit * mean
     counts = _grid(mean, np.sqrt(spread.variance(mean)), excess, seen, scale)
     shape = mean / excess
@@ -120,7 +127,9 @@ def _joint(mean: np.ndarray, seen: np.ndarray, scale: float, spread: Spread) -> 
     return counts, prior / prior.sum(1, keepdims=True) * likelihood + 1e-300
 
 
-def _grid(mean: np.ndarray, sd: np.ndarray, excess: np.ndarray, seen: np.ndarray, scale: float) -> np.ndarray:
+def _grid(
+    mean: np.ndarray, sd: np.ndarray, excess: np.ndarray, seen: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
     """Whole numbers over the prior's bulk and around the figure, consecutive where those are narrow."""
     low = np.maximum(np.floor(mean - 5 * sd), 0)
     span = mean + 6 * sd + 8 * excess - low
@@ -129,7 +138,7 @@ def _grid(mean: np.ndarray, sd: np.ndarray, excess: np.ndarray, seen: np.ndarray
     bulk = low + np.maximum(_STEPS, np.rint(np.minimum(span * (_STEPS / _STEPS[-1]) ** 2, steep)))
     steps = _STEPS[1:15]
     away = np.maximum(steps, np.rint(12 * scale * (steps / steps[-1]) ** 2))
-    near = np.maximum(np.rint(seen) + np.r_[-away, 0, away], 0)
+    near = np.maximum(np.rint(seen) + np.c_[-away, 0 * seen, away], 0)
     return np.sort(np.c_[bulk, near], axis=1)
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from waymask.errors import InputError
 from waymask_server import noise
-from waymask_server.models.estimate import Estimate, first_guess
+from waymask_server.models.estimate import Estimate
 from waymask_server.models.fitting import Margin, rake, regress
 from waymask_server.models.flows import Flows
 from waymask_server.models.geography import Geography
-from waymask_server.models.posterior import Spread, fit_spread, update
-from waymask_server.models.rounding import likeliest_trips
-from waymask_server.models.survey import Noisy
+from waymask_server.models.noisy import Noisy
+from waymask_server.models.posterior import Spread, first_guess, fit_spread, update
+from waymask_server.models.rounding import AREA_SLACK, likeliest_trips
 
 MAX_DETAILED_CELLS = 1_000_000
 MAX_SCATTERED_TRIPS = 40_000_000
@@ -111,7 +111,7 @@ def detail_of(
     posterior = update(expected, seen, fit_spread(expected, seen, first_guess(cap)))
     band = groups.coarse.bands.ravel()
     lengths = Margin(band[pair], np.bincount(band[pairs], coarse.count.ravel()[pairs]))
-    count = likeliest_trips(posterior, lengths, [bins, origin, destination])
+    count = likeliest_trips(posterior, lengths, [(each, AREA_SLACK) for each in (bins, origin, destination)])
     elsewhere = np.ones(coarse.count.shape, bool)
     elsewhere.flat[pairs] = False
     return Detail(origin, destination, Estimate(count, (posterior,), float(seen.values.sum())), elsewhere)

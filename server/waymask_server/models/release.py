@@ -12,6 +12,7 @@ from waymask_server.models.geography import Geography
 from waymask_server.models.gravity import gravity
 from waymask_server.models.onthemap import onthemap
 from waymask_server.models.tally import Tally
+from waymask_server.models.weighing import choose_level, trip_weight, weighed
 
 LEAST_SIGNAL = 100
 """Below this many people at the cap for each unit of 1 / ε, no flow stands out from the noise."""
@@ -38,9 +39,14 @@ class Release:
 
     synthetic: Synthetic
     delta: float
+    level: int  # at which people reach the cap: see `weighing`
     mostly_noise: bool
     scale: scale.Scale | None
     expanded: np.ndarray | None  # (flows,)
+
+    @property
+    def trip_weight(self) -> float:
+        return trip_weight(self.level)
 
 
 def grain_of(model: str) -> int:
@@ -61,6 +67,10 @@ def release(
         shares = [scale.SHARE, 0.0 if recipe.population is None else scale.HOMES_SHARE]
     for_flows, for_scale, for_homes = noise.split(recipe.epsilon, [1 - sum(shares), *shares])
     delta = recipe.delta if recipe.model == "onthemap" else 0.0
+    level = 0
+    if tally.grain > 1:  # people, for gravity
+        level, for_flows = choose_level(tally, geography.size, for_flows)
+        tally = weighed(tally, level)
     if recipe.model == "onthemap":
         made = onthemap(tally, geography, for_flows, delta, recipe.periods, recipe.prior, progress)
     else:
@@ -80,4 +90,4 @@ def release(
         or (made.expected_error or 0) > MOST_ERROR
         or (made.prior_share or 0) > 0.5
     )
-    return Release(made, delta, bool(mostly_noise), figures, expanded)
+    return Release(made, delta, level, bool(mostly_noise), figures, expanded)

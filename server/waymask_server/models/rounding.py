@@ -8,23 +8,25 @@ from waymask_server import noise
 from waymask_server.models.fitting import Margin
 from waymask_server.models.posterior import Posterior
 
-SLACK = 1.5
+AREA_SLACK, ZONE_SLACK = 1.5, 3.0
 """Posterior standard deviations that a loose sum may move, for each unit of log odds that it saves."""
 
 _STEP = 0.25
 _LOG_ODDS = np.arange(-6, 14, _STEP)
 
 
-def likeliest_trips(posterior: Posterior, firm: Margin, loose: Sequence[np.ndarray]) -> np.ndarray:
+def likeliest_trips(
+    posterior: Posterior, firm: Margin, loose: Sequence[tuple[np.ndarray, float]]
+) -> np.ndarray:
     """The table of least expected absolute error that has `firm`'s sums, and nearly the posterior's others.
 
     Rounding the mean scatters trips over cells that are nearly all empty. With sums to keep, the
     best table instead takes each cell at a quantile, whose log odds add up one offset for each bin
-    that the cell is in. Each of `loose` gives every cell's bin.
+    that the cell is in. Each of `loose` gives every cell's bin, and the slack of the bins' sums.
     """
     mean, variance, curves = posterior.mean, posterior.variance, _Curves(posterior)
-    margins = [firm, *(Margin.within(mean, bins) for bins in loose)]
-    slacks = [np.zeros(1), *(SLACK * np.sqrt(margin.of(variance)) for margin in margins[1:])]
+    margins = [firm, *(Margin.within(mean, bins) for bins, _ in loose)]
+    slacks = [np.zeros(1), *(slack * np.sqrt(Margin.within(variance, bins).sums) for bins, slack in loose)]
     offsets = [np.zeros(len(margin.sums)) for margin in margins]
     log_odds = curves.meeting(firm, np.zeros(mean.shape), reach=8.0)
     for reach in np.geomspace(0.8, 0.1, 8):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from waymask_server import noise
 from waymask_server.models.fitting import denoised
 from waymask_server.models.flows import Flows
-from waymask_server.models.survey import Noisy
+from waymask_server.models.noisy import Noisy
 
 SHARE = 0.06
 HOMES_SHARE = 0.06

@@ -1,5 +1,6 @@
 """The portal's one page."""
 
+import decimal
 import functools
 import math
 from collections.abc import Sequence
@@ -27,17 +28,25 @@ def render_page(
 ) -> str:
     """`summary` is that of the publication to show, if there is one."""
     epsilon = summary["epsilon"] if summary else study.epsilon / study.epochs
+    delta = summary["delta"] if summary else study.delta / study.epochs
     return _template().render(
         study=study,
         summary=summary,
         span=_span(study.start, study.days_of(study.epochs - 1)[1]),
         epochs={epoch: _span(*study.days_of(epoch)) for epoch in epochs},
         epsilon=epsilon,
+        delta=delta,
         factor=math.ceil(100 * math.exp(min(epsilon, 30))) / 100,
         spent_epsilon=spent[0],
         spent_delta=spent[1],
         downloads={name: words for name, words in _DOWNLOADS.items() if summary and name in summary["files"]},
     )
+
+
+def _rounded_up(loss: float) -> str:
+    """To four digits, so that the page never promises more than holds."""
+    upwards = decimal.Context(prec=4, rounding=decimal.ROUND_CEILING)
+    return f"{float(upwards.create_decimal(repr(loss))):,g}"
 
 
 def _span(first: date, last: date) -> str:
@@ -50,4 +59,5 @@ def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader("waymask_server.portal")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["figure"] = lambda value, digits=3: f"{float(f'{value:.{digits}g}'):,.12g}"
+    environment.filters["up"] = _rounded_up
     return environment.get_template("page.html")

@@ -88,6 +88,7 @@ def _summary(
         "mostly_noise": made.mostly_noise,
         "expected_error": synthetic.expected_error,
         "prior_share": synthetic.prior_share,
+        "trip_weight": made.trip_weight,
         "trips": int(flows.count.sum()),
         "mean_km": mean_km,
         **(asdict(made.scale) if made.scale else {}),

@@ -23,8 +23,11 @@ HIGHER_CAP = 10
 _LOT_ROWS = 200_000
 _MAY_NAME_PEOPLE = re.compile(
     r"person|people|user|device|pseudonym|participant|rider|travell?er|passenger|customer|subscriber"
-    r"|respondent|individual|household|member|driver|vehicle|card|account|phone|^(u|p|uu)?id$|^key$"
+    r"|respondent|individual|household|member|driver|vehicle|card|account|phone|employee|worker|commuter"
+    r"|student|pupil|patient|client|visitor|cyclist|agent|email|imei|imsi|msisdn|(?<!geo)hash|token|plate"
+    r"|^(?!orig|dest|from|to|zone).*id$|^(key|name|who)$"
 )
+_MAY_COUNT_TRIPS = re.compile(r"^(n|num|numberof|total)?(trips|journeys|flows?|counts)$|^(n|tripcount)$")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class TripTable:
 
     def tally(self, cap: int, grain: int) -> Tally:
         if self.person is None:
-            return Tally(self.origin, self.destination, self.band, self.trips, 0 * self.trips, cap, grain=1)
+            none = np.zeros_like(self.trips)
+            return Tally(self.origin, self.destination, self.band, none, self.trips, none, cap, grain=1)
         # Some people at a time, which bounds the memory of the sort.
         lots = 1 + len(self.person) // _LOT_ROWS
         lot = (self.person % lots).astype(np.int32)
@@ -79,6 +83,12 @@ def _person_column(names: Sequence[str], chosen: str | None, path: Path) -> str 
     if chosen and name_key(chosen) in ("origin", "destination", "count", "band"):
         raise InputError(f"--person must name the column of people, not {chosen!r}", path)
     if chosen or "person" in keys:
+        counters = [name for key, name in keys.items() if _MAY_COUNT_TRIPS.search(key)]
+        if counters and "count" not in keys:
+            raise InputError(
+                f"if column {counters[0]!r} holds the number of trips, call it count; otherwise remove it",
+                path,
+            )
         return find_column(names, chosen or "person", path)
     suspects = [name for key, name in keys.items() if _MAY_NAME_PEOPLE.search(key)]
     if suspects:

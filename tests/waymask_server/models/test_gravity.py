@@ -9,9 +9,11 @@ from waymask_server.models import refining
 from waymask_server.models.flows import Flows
 from waymask_server.models.geography import Geography
 from waymask_server.models.gravity import gravity
+from waymask_server.models.noisy import Noisy
 from waymask_server.models.posterior import TAIL_WEIGHT, Spread, fit_spread, update
-from waymask_server.models.survey import Noisy
+from waymask_server.models.release import Recipe, release
 from waymask_server.models.tally import tally_people
+from waymask_server.models.weighing import weighed
 
 
 @pytest.fixture(autouse=True)
@@ -52,13 +54,43 @@ def test_2000_people_with_many_trips_over_20_zones_are_within_8_percent():
         town = Town.generated(20, rng)
         person, origin, destination, trips = town.trips(2000, 56, rng)
         tally = tally_people(person, origin, destination, 0 * person, trips, cap=8, grain=16)
-        flows = gravity(tally, town.geography, 1.0).flows
+        made = release(tally, None, town.geography, Recipe("gravity", 1.0))
+        flows, tally = made.synthetic.flows, weighed(tally, made.level)
         errors.append(total_variation(Flows(origin, destination, trips).matrix(20), flows.matrix(20)))
         covered.append(
-            coverage(flows, np.rint(Flows(tally.origin, tally.destination, tally.parts / 16).matrix(20)))
+            coverage(
+                flows, np.rint(Flows(tally.origin, tally.destination, tally.parts / tally.grain).matrix(20))
+            )
         )
         assert (flows.origin != flows.destination).all()
-    assert np.mean(errors) < 0.08 and 0.92 < np.mean(covered) < 0.99
+    assert max(errors) < 0.08 and 0.92 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize(("people", "flows_each"), [(200, 1), (20_000, 60)])
+def test_trips_keep_their_weight_among_few_people_or_people_without_a_routine(people, flows_each):
+    rng, person = np.random.default_rng(0), np.arange(people).repeat(flows_each)
+    origin, destination = rng.integers(10, size=(2, len(person)))
+    tally = tally_people(person, origin, destination, 0 * person, 1 + person % 50, cap=8, grain=16)
+    assert release(tally, None, region(10)[0], Recipe("gravity", 1.0)).trip_weight == 1
+
+
+def test_frequent_travellers_get_their_share_of_the_trips():
+    person = np.arange(6000)
+    tally = tally_people(person, person % 2, 2 + 0 * person, 0 * person, 16 * 4 ** (person % 2), 8, 16)
+    made = release(tally, None, Geography(3, None, loops=False), Recipe("gravity", 1.0))
+    assert made.trip_weight == 1 / 8
+    assert made.synthetic.flows.matrix(3)[:2, 2] == pytest.approx([3000 * 16 / 8, 3000 * 8], rel=0.02)
+
+
+@pytest.mark.parametrize(("trips", "epsilon"), [(1500, 3.0), (4000, 1.0)])
+def test_a_very_sparse_table_with_little_noise_beats_flat_noise_cut_at_its_best_threshold(trips, epsilon):
+    geography, shares = region(200)
+    truth = sample(shares, trips)
+    noisy = truth + stats.dlaplace.rvs(epsilon, size=truth.shape, random_state=0)
+    flat = min(total_variation(truth, noisy * (noisy >= least)) for least in range(1, 5))
+    assert (
+        total_variation(truth, gravity(tally_of(truth), geography, epsilon).flows.matrix(200)) < 0.85 * flat
+    )
 
 
 def test_a_clear_figure_overrules_the_model():

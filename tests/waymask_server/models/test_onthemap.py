@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from scipy import stats
 
 from flows import region, sample, seed_noise, tally_of, total_variation
 from waymask_server import noise
+from waymask_server.models import onthemap as model
 from waymask_server.models.coarsening import OriginTree
 from waymask_server.models.concentration import probabilistic_alpha, pure_alpha, trip_delta
 from waymask_server.models.flows import Flows
@@ -98,6 +100,43 @@ def test_one_trips_delta_bounds_the_true_one_whatever_the_urn_held_and_is_not_fa
         worst = max(worst, *excess)
     bound = trip_delta(np.array(alpha), np.array(draws), np.array(colours), epsilon, worst / 4)
     assert worst <= bound < 40 * worst
+
+
+def chance_of_overspending(monkeypatch, epsilon, delta, cap):
+    """From an urn that the model really fills, for a person who is alone in their colour."""
+    seed_noise(monkeypatch)
+    laplace, spent, urns = noise.laplace, [], []
+    monkeypatch.setattr(noise, "laplace", lambda c, s, e, *_: spent.append(e) or laplace(c, s, e))
+    monkeypatch.setattr(
+        noise,
+        "polya_urn",
+        lambda w, ball, m, urn=noise.polya_urn: urns.append((w / ball, m)) or urn(w, ball, m),
+    )
+    tally = replace(tally_of(np.array([[2000, 0], [0, 2000]])), cap=cap)
+    onthemap(tally, Geography(2, None, loops=True), epsilon, delta)
+    weights, draws = urns[0]
+    p, q = (log_chances(weights + extra * (weights == weights.min()), draws) for extra in (0, cap))
+    beyond = np.abs(p - q) > epsilon - sum(spent)
+    return max(np.exp(side[beyond]).sum() for side in (p, q))
+
+
+@pytest.mark.parametrize(("delta", "cap"), [(0, 1), (0, 3), (1e-4, 1), (1e-4, 3)])
+def test_the_models_own_urns_keep_to_what_the_totals_leave(monkeypatch, delta, cap):
+    assert chance_of_overspending(monkeypatch, 2.0, delta, cap) <= delta
+
+
+@pytest.mark.parametrize(("name", "delta"), [("pure_alpha", 0), ("probabilistic_alpha", 1e-4)])
+def test_urns_that_forget_the_cap_are_caught(monkeypatch, name, delta):
+    real = getattr(model, name)
+    monkeypatch.setattr(model, name, lambda *given: real(*given[:-1], 1))
+    assert chance_of_overspending(monkeypatch, 2.0, delta, cap=3) > delta
+
+
+def test_the_share_from_the_prior_counts_public_flows_too(monkeypatch):
+    seed_noise(monkeypatch)
+    truth, public = 100_000 * np.eye(2, dtype=int), Flows(np.array([0, 1]), np.array([1, 0]), np.ones(2))
+    made = onthemap(tally_of(truth), Geography(2, None, loops=True), 5.0, 1e-5, prior=public)
+    assert made.prior_share == pytest.approx(1 - made.flows.matrix(2).trace() / 200_000, abs=0.02)
 
 
 @pytest.mark.parametrize("loops", [True, False])

@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 from aiohttp import ClientSession, web
@@ -12,6 +13,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 from flows import commuters, grid_study, seed_noise
 from waymask_server.portal import add_portal
+from waymask_server.portal.page import render_page
 from waymask_server.publication import PublicationSettings, draw_publication, read_flows
 
 MARKUP = "<img src=x onerror=document.title='ran'>"
@@ -162,3 +164,8 @@ async def test_stored_bytes_are_served_as_they_are_and_nothing_else_is(site, pub
         ):
             async with client.get(path) as reply:
                 assert reply.status == 404
+
+
+def test_the_promise_is_rounded_up_and_names_delta_before_anything_is_published():
+    page = render_page(replace(STUDY, epsilon=2 / 3, delta=2e-6 / 3), [], None, (1 / 3, 0.0))
+    assert "&nbsp;0.3334;" in page and "δ = 3.334e-07" in page and "ε = 0.3334</strong>" in page

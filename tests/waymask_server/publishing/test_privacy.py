@@ -1,19 +1,22 @@
 """Two audits of whole publications, each shown to catch broken builds."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
-from flows import MONDAY, commuters, grid_study
+from flows import MONDAY, commuters, grid_study, region
 from waymask_server import noise
-from waymask_server.models import gravity, scale, tally
+from waymask_server.models import gravity, scale, survey, tally, weighing
 from waymask_server.models.geography import Geography
 from waymask_server.models.release import Recipe, grain_of, release
 from waymask_server.publication import PublicationSettings, draw_publication
 from waymask_server.synthesis.private import TripTable
-from waymask_server.trips import EventBlock
+from waymask_server.synthesis.synthesize import synthesize
+from waymask_server.trips import GAP, EventBlock
 
 EPSILON = 1.0
 
@@ -55,6 +58,10 @@ def test_the_empirical_audit_catches_a_broken_build(monkeypatch, break_it):
     assert audited_epsilon(600) > EPSILON
 
 
+class DivergedError(Exception):
+    """What is measured, or its budget, depends on exact data."""
+
+
 def replayed_loss(monkeypatch, publish, data, neighbour):
     """Publish `data`, then give `neighbour` the same noisy figures.
 
@@ -74,7 +81,8 @@ def replayed_loss(monkeypatch, publish, data, neighbour):
         def call(exact, *public):
             nonlocal loss
             before, parameters, noisy = log.pop(0)
-            assert parameters == public[:2], "the budget depends on exact data"
+            if (parameters, before.shape) != (public[:2], np.shape(exact)):
+                raise DivergedError
             loss += loss_of(before, np.array(exact), *parameters)
             return noisy
 
@@ -94,7 +102,10 @@ def replayed_loss(monkeypatch, publish, data, neighbour):
         monkeypatch.setattr(noise, "polya_urn", draw)
         monkeypatch.setattr(noise, "generator", lambda rng=rng: rng)
         monkeypatch.setattr(noise, "uniform_below", lambda bounds: np.asarray(bounds) // 2)
-        outputs.append(publish(blocks))
+        try:
+            outputs.append(publish(blocks))
+        except DivergedError:
+            return loss, False
     return loss, outputs[0] == outputs[1] and not log
 
 
@@ -105,35 +116,104 @@ def restless(study, route):
 
 
 def replay(monkeypatch, route=(0, 1, 2), labels=False, **options):
-    study = grid_study(12, days=28, labels=labels)
+    """With no `route`, the neighbour is an epoch in which nobody took part."""
+    study = grid_study(8, days=28, labels=labels)
     crowd, settings = commuters(study, 1500), PublicationSettings(**options)
+    crowd.zones[crowd.day - MONDAY.toordinal() > crowd.person % 28] = GAP  # so that trips get a weight
     return replayed_loss(
         monkeypatch,
         lambda blocks: draw_publication(blocks, study, 0, EPSILON, 0.0, settings),
         [crowd],
-        [crowd, restless(study, route)],
+        [crowd, restless(study, route)] if route else [],
     )
 
 
-@pytest.mark.parametrize("route", [(0, 1), (0, 1, 2, 11, 5, 11)])
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"labels": True, "draws": 2},
-        {"bands": ("07:00", "16:00"), "weekends": True},
-        {"model": "onthemap"},
-        {"model": "onthemap", "weekends": True},
-    ],
-)
+OPTIONS = [
+    {},
+    {"labels": True, "draws": 2},
+    {"bands": ("07:00", "16:00"), "weekends": True},
+    {"model": "onthemap"},
+    {"model": "onthemap", "weekends": True},
+]
+
+
+@pytest.mark.parametrize("route", [(0, 1), (0, 1, 2, 7, 5, 7)])
+@pytest.mark.parametrize("options", OPTIONS)
 def test_one_more_person_moves_all_figures_together_by_at_most_epsilon(monkeypatch, route, options):
     loss, same = replay(monkeypatch, route, **options)
-    assert 0.15 < loss <= EPSILON + 1e-12 and same
+    assert (0.15 if "model" in options else 0.999) < loss <= EPSILON + 1e-12 and same
+
+
+@pytest.mark.parametrize("dense_zones", [4, 1024])
+@pytest.mark.parametrize("options", OPTIONS[1:4])
+def test_the_same_noisy_figures_give_the_same_bytes_even_if_nobody_took_part(
+    monkeypatch, options, dense_zones
+):
+    monkeypatch.setattr(gravity, "MAX_DENSE_ZONES", dense_zones)
+    assert replay(monkeypatch, None, **options)[1]
+
+
+def replay_table(monkeypatch, tmp_path, people, origin, **options):
+    """A sparse table of 30 zones, with and without one person's trips from `origin` to zone 0.
+
+    With no `origin`, the other table is empty.
+    """
+    geography, shares = region(30)
+    pl.DataFrame(geography.centres, ["lat", "lon"]).with_row_index("id").write_csv(tmp_path / "zones.csv")
+    cell = np.random.default_rng(0).choice(900, 500, p=shares.ravel())
+    rows = np.c_[np.r_[cell // 30, origin or 0], np.r_[cell % 30, 0], np.arange(501) % 2, np.ones(501, int)]
+    rows[-1, -1] = 500 if people else options.get("cap", 1)
+    frame = pl.DataFrame(rows, ["origin", "destination", "band", "count"])
+
+    def publish(some):
+        (some.with_row_index("person") if people else some).write_csv(tmp_path / "flows.csv")
+        made = synthesize(tmp_path / "flows.csv", tmp_path / "zones.csv", EPSILON, **options)
+        frames = [each.rows() for each in (made.flows, made.bands, made.draws) if each is not None]
+        return frames, made.release.mostly_noise, made.release.synthetic.expected_error
+
+    return replayed_loss(monkeypatch, publish, frame[:-1], frame[:0] if origin is None else frame)
+
+
+@pytest.mark.parametrize("origin", [0, 7, 26])
+@pytest.mark.parametrize(
+    ("people", "options"), [(False, {}), (False, {"cap": 3, "bands": ("0", "1")}), (True, {"draws": 1})]
+)
+def test_synthesize_spends_epsilon_on_a_trip_in_any_cell(monkeypatch, tmp_path, people, origin, options):
+    loss, same = replay_table(monkeypatch, tmp_path, people, origin, **options)
+    assert 0.999 < loss <= EPSILON + 1e-12 and same
+
+
+@pytest.mark.parametrize("people", [False, True])
+def test_synthesize_gives_the_same_rows_from_the_same_noisy_figures_of_no_trips(
+    monkeypatch, tmp_path, people
+):
+    assert replay_table(monkeypatch, tmp_path, people, None)[1]
+
+
+def test_the_replay_catches_a_trip_that_counts_as_both_heavy_and_light(monkeypatch, tmp_path):
+    monkeypatch.setattr(tally.Tally, "where", lambda self, rows: self)
+    assert replay_table(monkeypatch, tmp_path, False, 0)[0] > EPSILON + 0.01
+
+
+def test_the_replay_catches_cells_chosen_from_exact_counts(monkeypatch, tmp_path):
+    def exact_sums(self, counted, *budgets, real=survey._Table.measure_sums):
+        sums = real(self, counted, *budgets)
+        return replace(
+            sums, origins=replace(sums.origins, values=counted.sums(counted.origin, 30) / counted.grain)
+        )
+
+    monkeypatch.setattr(survey._Table, "measure_sums", exact_sums)
+    assert not replay_table(monkeypatch, tmp_path, False, None)[1]
+
+
+def test_the_replay_catches_a_weight_above_one(monkeypatch):
+    monkeypatch.setattr(weighing, "trip_weight", lambda levels_below: 1.5 * 2 ** (-levels_below / 2))
+    assert replay(monkeypatch)[0] > 1.2 * EPSILON
 
 
 def test_so_it_is_with_public_data_and_with_many_zones(monkeypatch, tmp_path):
-    (tmp_path / "prior.csv").write_text("origin,destination,count\nZ1,Z2,50\nZ3,Z9,20\n")
-    (tmp_path / "people.csv").write_text("id,population\n" + "".join(f"Z{n + 1},900\n" for n in range(12)))
+    (tmp_path / "prior.csv").write_text("origin,destination,count\nZ1,Z2,50\nZ3,Z8,20\n")
+    (tmp_path / "people.csv").write_text("id,population\n" + "".join(f"Z{n + 1},900\n" for n in range(8)))
     monkeypatch.setattr(gravity, "MAX_DENSE_ZONES", 4)
     public = {"prior": tmp_path / "prior.csv", "expand_to": tmp_path / "people.csv"}
     loss, same = replay(monkeypatch, **public, weekends=True, draws=1)

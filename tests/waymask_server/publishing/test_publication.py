@@ -34,7 +34,8 @@ def test_a_towns_flows_and_rate_of_travel_come_through():
     made, trips = publish(iter(halves)), trips_of(block)
     summary = read_summary(made.files)
     assert total_variation(trips.matrix(12), read_flows(made.files, STUDY).matrix(12)) < 0.07
-    assert not summary["mostly_noise"] and summary["contributors"] == pytest.approx(2000, rel=0.2)
+    assert not summary["mostly_noise"]
+    assert read_summary(publish([block], epsilon=10).files)["contributors"] == pytest.approx(2000, rel=0.03)
     assert summary["trips_per_person_day_low"] < len(trips) / 14_000 < summary["trips_per_person_day_high"]
     assert table(made, "flows.csv")["share"].sum() == pytest.approx(1, abs=1e-3)
     assert (made.cost.epsilon, made.cost.delta, made.cost.cap, made.cost.model) == (1, 0, 8, "gravity")

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from waymask_server.models.tally import tally_people
+from waymask_server.models.weighing import weighed
 from waymask_server.trips import GAP, EventBlock, cap_trips, commonest, trips_of
 
 _ = GAP
@@ -37,6 +39,25 @@ def test_nobody_keeps_more_than_the_cap_across_all_periods(rows, cap, grain):
     assert (tally.returned >= 0).all() and (tally.returned <= tally.parts).all()
     returned = tally.round_trips().sums(tally.origin * 3 + tally.destination, 9).reshape(3, 3)
     assert (returned == returned.T).all() and not returned.trace()
+
+
+@given(ROWS, st.integers(1, 9), st.integers(0, 16))
+def test_what_one_person_adds_is_within_the_cap_at_any_weight_and_moves_nobody_else(rows, cap, level):
+    columns = np.array(rows, np.int64).reshape(-1, 5).T
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("waymask_server.noise.uniform_below", lambda bounds: bounds // 2)
+        each = [
+            weighed(tally_people(*some, cap, 16), level) for some in (columns, columns[:, columns[0] != 1])
+        ]
+    figures = [
+        [
+            layer.sums(((t.origin * 3 + t.destination) * 2 + t.period) * 34 + t.kind, 612)
+            for layer in (t.round_trips(), t.one_way())
+        ]
+        for t in each
+    ]
+    added = np.subtract(*figures)
+    assert added.min() >= 0 and added.sum() <= each[0].sensitivity
 
 
 def test_only_a_persons_own_way_back_makes_a_round_trip():
