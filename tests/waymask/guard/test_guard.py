@@ -40,6 +40,7 @@ from waymask import (
 )
 from waymask.checks import CHECKS, probabilistic
 from waymask.guard import _model, _state
+from waymask.guard._preview import count_trips
 
 
 def names(guard, day=0):
@@ -372,6 +373,14 @@ def test_a_loaded_model_keeps_both_a_closed_area_and_hidden_visits(here, there):
             [here, there]
         )
     assert 0 not in phone.preview(study=town()).zones
+
+
+@pytest.mark.parametrize(
+    ("shown", "trips"), [("11110011", 2), ("10100011", 1), ("10010011", 0), ("01010011", 0), ("00000000", 0)]
+)
+def test_a_preview_counts_trips_across_one_gap_as_a_collector_does(shown, trips):
+    true, shown = np.array([1, 1, 2, 3, 0, 0, 1, 1]), np.array(list(shown)) == "1"
+    assert count_trips(true, shown, np.arange(8), bridge_slots=1) == trips
 
 
 def test_maskits_checks_get_no_more_contexts_than_they_can_plan(monkeypatch):
