@@ -108,7 +108,7 @@ def _draw_rows(ax: Axes, study: Study, rows: list[list[_Cell]], tick_hours: int,
             ax.barh(row, length, 0.84, start, color=colour, edgecolor="white", linewidth=1)
             fits = 0.075 * len(text) < inches * length / slots
             if text and (fits or len(rows) <= 2 < 96 / slots):
-                text = text if fits else textwrap.fill(text[:20], 11)
+                text = text if fits else textwrap.fill(text[:18], 9)
                 ink, turn = "white" if colour == RED else INK, 0 if fits else 90
                 ax.text(
                     start + length / 2, row, text, ha="center", va="center", size=8, color=ink, rotation=turn

@@ -10,4 +10,4 @@ from PIL import Image
 def save_small(fig: Figure, path: Path) -> None:
     """A PNG with a palette, which is a third of the size."""
     fig.savefig(full := io.BytesIO(), format="png", dpi=170)
-    Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    Image.open(full).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
