@@ -24,10 +24,11 @@ class Stages:
     """People of whom it has a trip."""
 
     @classmethod
-    def of(cls, study: Study, true: EventBlock, sent: EventBlock) -> "Stages":
+    def of(cls, study: Study, true: EventBlock, sent: EventBlock, trip_weight: float = 1.0) -> "Stages":
+        """`trip_weight` is the most that one trip counts for, as the publication states it."""
         settings, zones = PublicationSettings(), len(study.zones)
         made, seen = (trips_of(block, settings.bridge_slots(study.calendar)) for block in (true, sent))
-        weights = np.minimum(settings.cap / np.bincount(seen.person)[seen.person], 1)
+        weights = np.minimum(settings.cap / np.bincount(seen.person)[seen.person], trip_weight)
         capped = np.bincount(seen.origin * zones + seen.destination, weights, zones**2).reshape(zones, zones)
         kept = len(_rows(made) & _rows(seen)) / len(made) if len(made) else np.nan
         return cls(made.matrix(zones), seen.matrix(zones), capped, kept, len(np.unique(seen.person)))

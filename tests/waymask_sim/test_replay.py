@@ -108,11 +108,12 @@ def test_each_step_of_the_error_on_a_worked_example():
     true = np.array([[0, 1] * 12, [2] * 12 + [3] * 12], np.uint32)  # 23 trips, and 1
     sent = true.copy()
     sent[0, 17:] = GAP  # 16 are left
-    blocks = (EventBlock(np.arange(2), np.full(2, START.toordinal()), zones) for zones in (true, sent))
+    blocks = [EventBlock(np.arange(2), np.full(2, START.toordinal()), zones) for zones in (true, sent)]
     stages = Stages.of(study, *blocks)
     assert stages.trips_kept == 17 / 24
     assert (stages.capped[0, 1], stages.capped[1, 0], stages.capped[2, 3]) == (4, 4, 1)
     assert stages.cap_error == pytest.approx(1 / 9 - 1 / 17)
+    assert Stages.of(study, *blocks, trip_weight=0.5).cap_error == pytest.approx(0)
     assert total_variation(stages.true, 0 * stages.true) == 1
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from waymask import Study
-from waymask_server.publication import PublicationSettings, draw_publication, read_flows
+from waymask_server.publication import PublicationSettings, draw_publication, read_flows, read_summary
 from waymask_server.trips import EventBlock
 from waymask_sim.compare.attackers import OF_SLOTS
 from waymask_sim.compare.trial import Trial
@@ -90,8 +90,8 @@ def blocks_of(trials: Sequence[Trial], defence: str) -> tuple[EventBlock, EventB
 
 def score(trials: Sequence[Trial], defence: str, study: Study, delta: float) -> Score:
     true, sent = blocks_of(trials, defence)
-    stages, count = Stages.of(study, true, sent), int(true.person[-1]) + 1
-    few, full = (_noise_error(study, sent, stages, copies) for copies in (1, -(-FULL_STUDY // count)))
+    copies = -(-FULL_STUDY // (int(true.person[-1]) + 1))
+    (stages, few), (_, full) = (_publish(study, true, sent, times) for times in (1, copies))
     results = [trial.results[defence] for trial in trials]
     guesses: dict[str, list[tuple[str, np.ndarray, np.ndarray]]] = {}
     for trial, result in zip(trials, results, strict=True):
@@ -104,11 +104,13 @@ def score(trials: Sequence[Trial], defence: str, study: Study, delta: float) -> 
     )
 
 
-def _noise_error(study: Study, sent: EventBlock, stages: Stages, copies: int) -> float:
+def _publish(study: Study, true: EventBlock, sent: EventBlock, copies: int) -> tuple[Stages, float]:
+    """The flows before the noise, and the noise's error."""
     person = (sent.person + (sent.person[-1] + 1) * np.arange(copies)[:, None]).ravel()
     block = EventBlock(person, np.tile(sent.day, copies), np.tile(sent.zones, (copies, 1)))
     files = draw_publication([block], study, 0, study.epsilon, 0.0, PublicationSettings()).files
-    return total_variation(stages.capped, read_flows(files, study).matrix(len(study.zones)))
+    stages = Stages.of(study, true, sent, read_summary(files)["trip_weight"])
+    return stages, total_variation(stages.capped, read_flows(files, study).matrix(len(study.zones)))
 
 
 def _mean(values: np.ndarray) -> float:

@@ -52,8 +52,7 @@ class Phone:
             self.guard.add_fixes(lived)
 
     def review(self) -> None:
-        self.guard.places()
-        self.guard.review()
+        self.guard.review(*self.guard.places())
 
 
 def live(person: Person, study: Study, offer: Offer | None, seed: int, step_days: int) -> Life:

@@ -49,7 +49,7 @@ class Outcome:
 
     @cached_property
     def stages(self) -> Stages:
-        return Stages.of(self.study, self.true, self.sent)
+        return Stages.of(self.study, self.true, self.sent, self.summary["trip_weight"])
 
     @cached_property
     def published(self) -> np.ndarray:
