@@ -95,7 +95,7 @@ def ready(folder=None, hide=("clinic",), seed=0, delay_hours=24, history_days=21
     guard = Guard(folder, CALENDAR, clock=clock, durable=False, **options)
     guard.import_history(life(-history_days, history_days))
     guard.configure(delay_hours=delay_hours)
-    guard.review()
+    guard.review(*guard.places())
     for name in hide:
         guard.hide(spot(guard, name))
     return guard, clock

@@ -94,7 +94,7 @@ def _with_setting(
 
 def review(store: Store, keys: Sequence[PlaceKey]) -> None:
     places = store.places()
-    chosen = [find(places, key) for key in keys] or places
+    chosen = [find(places, key) for key in keys]
     store.put_places(replace(place, reviewed=True) for place in chosen if not place.reviewed)
 
 

@@ -111,7 +111,7 @@ class Guard(AbstractContextManager["Guard"]):
             return _views.stays(store)
 
     def review(self, *places: PlaceKey) -> None:
-        """The person has seen these places (if none is named: all found so far), so they may be released."""
+        """The person has seen these places, so they may be released."""
         with self._store.transaction() as store:
             _choices.review(store, places)
 

@@ -9,6 +9,7 @@ from kivy.metrics import dp
 from kivy.uix.widget import Widget
 
 from waymask import InputError, Place, Setting, Window
+from waymask.places.nearness import hidden_beside
 from waymask_app import words
 from waymask_app.geometry import Outlines, parse_position, position_of
 from waymask_app.screens.page import Page, Parts
@@ -83,6 +84,9 @@ class EditPlace(PlaceForm):
             yield self.map.show([chosen, *homes], Outlines.of(app.now.study), app.tiles)
             yield note(f"{self._last_stays()}\nPosition {chosen.lat:.4f}, {chosen.lon:.4f}")
             yield self.name_field
+        if not chosen.is_hidden and (beside := hidden_beside(chosen, app.now.places)):
+            text = f"Right beside {beside[0].name}, which you hide. If it is the same place, hide this too."
+            yield notice(text, theme.AMBER, "alert")
         yield self._settings()
         if chosen.is_hidden:
             yield notice(words.HIDING_HOME, theme.AMBER, "alert") if self.is_home else None

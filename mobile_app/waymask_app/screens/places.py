@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from kivy.uix.widget import Widget
 
 from waymask import Place
+from waymask.places.nearness import hidden_beside
 from waymask_app import words
 from waymask_app.geometry import Outlines
 from waymask_app.screens.page import Page, Parts
@@ -58,13 +59,22 @@ class Places(Page):
             hint = note("Tap any that you want to name or hide.")
             yield Column(heading(words.counted(len(new), "new place")), hint, gap=0)
             yield self._list(listed)
-            label = f"Share these {len(listed)}" if len(listed) > 1 else "Share this place"
-            yield button(label, partial(self._ask_share, listed), quiet=True)
+            yield from self._share_all(listed)
         if known:
             yield heading("Your places") if new else None
             yield self._list(known[: self.most])
         if max(len(new), len(known)) > self.most:
             yield button("Show more", lambda: self.change(most=self.most + AT_ONCE), theme.GREY, quiet=True)
+
+    def _share_all(self, listed: Sequence[Place]) -> Parts:
+        """A place beside a hidden one may be its door, so it is only ever shared by itself."""
+        clear = [place for place in listed if not hidden_beside(place, self.app.now.places)]
+        if len(clear) < len(listed):
+            yield note("Places right beside one that you hide stay kept back until you open them and choose.")
+        if clear:
+            label = f"Share these {len(clear)}" if len(clear) > 1 else "Share this place"
+            label = label if len(clear) == len(listed) else f"Share the other {len(clear)}"
+            yield button(label, partial(self._ask_share, clear), quiet=True)
 
     def _list(self, places: Sequence[Place]) -> Widget:
         def line(place: Place) -> Widget:

@@ -42,7 +42,7 @@ def _python(past: Fixes, later: Fixes, folder: Path) -> Iterator[Figure]:
     size = f"{HISTORY_DAYS} days, {len(past):,} fixes"
     with Guard(folder / "python", CALENDAR, clock=lambda: now) as guard:
         yield time_call("import a history and find its places", size, lambda: guard.import_history(past))
-        guard.review()
+        guard.review(*guard.places())
         guard.hide(guard.places()[-1])
         guard.configure(delay_hours=0)
         yield time_call("learn and plan", size, guard.model)

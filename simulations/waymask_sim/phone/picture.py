@@ -24,7 +24,7 @@ def set_up(phone: PlayedPhone, guard: Guard) -> Place:
         if site.name not in (other.name for other in guard.places()):
             guard.rename(place, site.name)
     hidden = guard.hide(phone.person.sensitive.name)
-    guard.review()
+    guard.review(*guard.places())
     guard.join(fetch_offer(phone.link))
     phone.start_recording(guard, lambda: None)
     return hidden

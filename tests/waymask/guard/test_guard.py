@@ -170,7 +170,7 @@ def test_the_short_and_the_long_day_have_24_results(day, hours):
     clock = Clock(at(offset) - 60)
     guard = Guard(None, CALENDAR, clock=clock)
     guard.import_history(life(offset - 14, 14))
-    guard.review()
+    guard.review(*guard.places())
     live(guard, clock, offset, 2)
     results = guard.releases()[1:25]
     assert results[-1].end - results[0].start == hours * HOUR
@@ -232,7 +232,7 @@ def test_labels_take_the_same_path():
     clock = Clock(at(0) - 60)
     guard = label_guard(clock)
     assert [place.name for place in guard.places()] == ["Sleep", "desk", "lunch"]
-    guard.review()
+    guard.review(*guard.places())
     guard.add_place("therapy")
     clock.now = at(2)
     guard.add_labels(label_days(0, 1))

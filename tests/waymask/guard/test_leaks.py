@@ -230,6 +230,7 @@ def test_a_new_place_is_withheld_until_it_is_reviewed(_):
     guard.configure(delay_hours=0)
     guard.import_history(life(-14, 14))
     home, work = spot(guard, "home"), spot(guard, "work")
+    guard.review()
     guard.review(home)
     live(guard, clock, 0, 1)
     assert set(released(guard)) == {home.id, None}
@@ -277,7 +278,7 @@ def test_a_proposed_weekly_window_is_blank_without_a_visit(_):
     clock = Clock(at(0) - 60)
     guard = Guard(None, CALENDAR, clock=clock, rng=np.random.default_rng(0))
     guard.import_history(weekly(-21, 21))
-    guard.review()
+    guard.review(*guard.places())
     guard.configure(delta=0.9)
     window = guard.propose_window(spot(guard, "clinic"))
     assert str(window) == "Tue 13:00-16:00"

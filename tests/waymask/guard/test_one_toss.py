@@ -143,7 +143,7 @@ def test_erasing_keeps_spent_slots_spent():
     guard.erase()
     clock.now = at(0) - 60
     guard.import_history(life(-21, 21))
-    guard.review()
+    guard.review(*guard.places())
     live(guard, clock, 0, 3)
     assert not any(released(guard, 0, 3))
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 import person
 from tapping import Phone, tapping, used_phone
-from waymask import Setting, Window
+from waymask import Guard, Setting, Window
 from waymask_app.geometry import project
 
 
@@ -49,6 +49,19 @@ def test_learning_without_a_history_and_hiding_a_place_before_going(tmp_path):
     with tapping(phone) as finger:
         finger.tap("Places", "Shelter", "Remove this place", "Remove")
         assert "No places yet" in finger.text
+
+
+def test_a_place_beside_a_hidden_one_is_not_shared_in_bulk(tmp_path):
+    phone = Phone(tmp_path)
+    with Guard(phone.folder, person.CALENDAR, clock=phone.clock) as guard:
+        guard.import_history(person.life(-21, 21))
+        door, others = person.spot(guard, "clinic"), len(guard.places()) - 1
+        guard.add_place("Clinic", door.lat + 0.0015, door.lon, 50)
+    with tapping(phone) as finger:
+        finger.tap("Places", f"Share the other {others}", "Share")
+        assert [place.id for place in finger.app.guard.places() if not place.reviewed] == [door.id]
+        finger.tap(door.name)
+        assert "Right beside Clinic, which you hide" in finger.text
 
 
 def test_a_place_changes_only_when_saved(finger):
