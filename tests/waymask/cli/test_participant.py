@@ -209,3 +209,21 @@ def test_join_upload_leave_export_erase(waymask, monkeypatch, tmp_path):
 def test_a_mistake_gets_its_cause(waymask, arguments, cause):
     learn(waymask)
     assert cause in waymask(*arguments, fails=True).output
+
+
+def test_audit_shows_gains_and_costs(waymask, tmp_path):
+    waymask("learn", write("few.csv", life(-30, 3)), "--tz", "Europe/Berlin")
+    assert "no model to audit" in waymask("audit", fails=True).output
+    learn(waymask)
+    assert "No place is hidden" in waymask("audit", "--weeks", "1").output
+    clinic = places(waymask)[-1]
+    waymask("hide", str(clinic["id"]))
+    rows = waymask("audit", "--weeks", "1").stdout.splitlines()
+    gains = next(row for row in rows if row.strip().startswith(clinic["name"])).split()[-2:]
+    assert all(0 < float(gain) <= 0.1 for gain in gains)
+
+    waymask("hide", "home")
+    assert ".png" in waymask("audit", "--plot", "day.txt", fails=True).output
+    pytest.importorskip("matplotlib")
+    assert "Home costs nearly everything" in waymask("audit", "--weeks", "1", "--plot", "day.png").output
+    assert (tmp_path / "day.png").read_bytes().startswith(b"\x89PNG")
