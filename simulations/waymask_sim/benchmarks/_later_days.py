@@ -96,7 +96,7 @@ def trips_kept(days: np.ndarray, shown: np.ndarray, withheld: list[int]) -> list
 
 def main(path: str, repeats: str = "1") -> None:
     people, rng = json.loads(gzip.decompress(Path(path).read_bytes())), np.random.default_rng(0)
-    results = defaultdict(list)
+    results: dict[tuple[str, str], list[float]] = defaultdict(list)
     with progress_line("People") as progress:
         for done, person in enumerate(people, 1):
             for check, measure, values in [
