@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -44,8 +45,11 @@ def run_each(
             results.append(work(item))
             progress(len(results), len(items))
         return results
-    futures = [executor.submit(_run_chunk, work, chunk) for chunk in chunks]
+    futures = []
     try:
+        with _interrupts_held():
+            for chunk in chunks:
+                futures.append(executor.submit(_run_chunk, work, chunk))  # each can be cancelled
         for done, future in enumerate(as_completed(futures), 1):
             future.result()
             progress(done, len(futures))
@@ -55,6 +59,19 @@ def run_each(
         for future in futures:
             future.cancel()
     return [result for future in futures for result in future.result()]
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that is started meanwhile inherits this, so Ctrl-C cannot break into its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _run_chunk(work: Callable[[Item], Result], chunk: Sequence[Item]) -> list[Result]:

@@ -1,6 +1,8 @@
+import signal
 import stat
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ from waymask_sim.people import Wishes
 from waymask_sim.replay import replay_town, run_study
 from waymask_sim.replay.life import live
 from waymask_sim.reports.replay import summary_lines
-from waymask_sim.workers import all_cores, dask_cluster
+from waymask_sim.workers import all_cores, dask_cluster, run_each
 
 
 def collected(folder):
@@ -155,3 +157,9 @@ def test_mistakes_get_a_message_and_write_nothing(tmp_path, options, cause):
 
 def test_results_may_not_go_among_the_traces(tmp_path):
     assert "read as traces" in invoke("replay", tmp_path, "--tz", TZ, "--out", tmp_path / "out").output
+
+
+def test_a_worker_is_deaf_to_ctrl_c_from_its_start():
+    with all_cores(1) as executor:
+        (blocked,) = run_each(partial(signal.pthread_sigmask, signal.SIG_BLOCK), [()], executor)
+    assert signal.SIGINT in blocked and signal.SIGINT not in signal.pthread_sigmask(signal.SIG_BLOCK, ())
