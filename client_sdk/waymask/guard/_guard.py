@@ -86,12 +86,17 @@ class Guard(AbstractContextManager["Guard"]):
             return _history.record(store, _readings(store, source, self._now()), self._now())
 
     def import_history(self, history: Trace | Fixes | Labels) -> int:
-        """Learn from past days, which are never released. A new model starts with the next day."""
+        """Learn from past days, which are never released. A new model starts with the next day.
+
+        Importing the same again changes nothing.
+        """
         if isinstance(history, Trace):
             history = history.fixes if history.labels is None else history.labels
         with self._store.transaction() as store:
             added = _history.record(store, _readings(store, history, self._now()), self._now())
-            _state.start_afresh(store, max(self._now(), _history.last_time(store) or 0))
+            last_slot = self.calendar.numbers_at(history.time[-1:])
+            if added or np.any(last_slot >= _state.Marks.load(store).withdrawn):
+                _state.start_afresh(store, max(self._now(), _history.last_time(store) or 0))
             surveyed_places(store, self._now())
             return added
 
@@ -132,8 +137,18 @@ class Guard(AbstractContextManager["Guard"]):
         radius_m: float = 100,
         setting: Setting | str = Setting.HIDE,
     ) -> Place:
-        """Add a place, or without a position a label, that need never have been visited."""
+        """Add a place, or without a position a label, that need never have been visited.
+
+        Adding the same place with the same setting again changes nothing.
+        """
         with self._store.transaction() as store:
+            wanted = (name, lat, lon, 0 if lat is None else radius_m, setting)
+            for place in store.places():
+                if (
+                    place.reviewed
+                    and (place.name, place.lat, place.lon, place.radius_m, place.setting) == wanted
+                ):
+                    return place
             place = _choices.add_place(store, name, lat, lon, radius_m)
             return _choices.set_place(store, place, setting, None, self._now())
 

@@ -412,3 +412,17 @@ def test_importing_the_sdk_loads_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.split()
     assert not {"hmmlearn", "scipy", "click", "ssl", "http.client", "polars"} & set(loaded)
+
+
+def test_setting_up_again_at_each_start_loses_nothing():
+    guard, clock = ready(hide=())
+    dentist = guard.add_place("dentist", 52.6, 13.5)
+    live(guard, clock, 0, 4)
+    before = released(guard, 0, 3)
+    assert guard.import_history(life(-21, 21)) == 0
+    assert guard.add_place("dentist", 52.6, 13.5).id == dentist.id
+    assert released(guard, 0, 3) == before and any(before)
+    with pytest.raises(InputError, match="has that name"):
+        guard.add_place("dentist", 52.6, 13.5, setting="share")
+    assert guard.import_history(life(0, 4)) == 0  # not new, but learned from only now
+    assert not any(released(guard, 0, 3))
