@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 import click
@@ -34,6 +35,20 @@ def readable_errors(extra: str) -> Iterator[None]:
     except OSError as error:
         cause = error.strerror or str(error)
         raise click.ClickException(f"{error.filename}: {cause}" if error.filename else cause) from None
+
+
+class Day(click.ParamType):
+    """A date, in any spelling that a trace may use."""
+
+    name = "date"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> date:
+        from waymask.traces import read_date
+
+        try:
+            return date(*read_date(str(value)))
+        except (ValueError, OverflowError) as error:
+            self.fail(f"{value!r}: {error}", param, ctx)
 
 
 class Commands(click.Group):

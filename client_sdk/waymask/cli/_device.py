@@ -28,6 +28,7 @@ from waymask import (
     read_trace,
 )
 from waymask.commands import progress_line
+from waymask.traces import files_apart
 
 _STEP_S = 7 * 86400
 
@@ -39,6 +40,9 @@ folder_option = click.option(
     default=lambda: click.get_app_dir("waymask"),
     show_default="your settings folder",
     help="Where your history, places and settings are kept.",
+)
+one_person_option = click.option(
+    "--one-person", is_flag=True, help="The files are all yours, though they are often in different places."
 )
 
 
@@ -65,22 +69,36 @@ def opened(folder: Path, clock: Clock | None = None, live: bool = False) -> Iter
         yield guard
 
 
-def read_history(files: Sequence[Path], calendar: Calendar) -> Fixes | Labels:
+def read_history(files: Sequence[Path], calendar: Calendar, one_person: bool) -> Fixes | Labels:
     """All the files as one history. What was skipped is reported."""
     traces = []
     for file in files:
         with progress_line(f"Reading {file.name}") as progress:
             traces.append(read_trace(file, calendar.tz, progress))
+        if not one_person:
+            _refuse_two_people(traces[-1].apart)
         for note in traces[-1].notes():
             click.echo(f"{file}: {note}", err=True)
         if (traces[-1].labels is None) != (traces[0].labels is None):
             raise InputError(f"only one of this and {files[0]} holds labels; keep them apart", file)
+    if not one_person:
+        _refuse_two_people(
+            files_apart([(str(file), trace.fixes) for file, trace in zip(files, traces, strict=True)])
+        )
     parts = [trace.fixes if trace.labels is None else trace.labels for trace in traces]
     if len(parts) == 1:
         return parts[0]
     return parts[0].from_arrays(
         *map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
     )
+
+
+def _refuse_two_people(apart: tuple[str, str] | None) -> None:
+    if apart:
+        raise InputError(
+            "{} and {} are in different places at the same times, so they seem to be different people's. "
+            "Name only your own files or, if all are yours, say --one-person".format(*apart)
+        )
 
 
 def play(guard: Guard, clock: Clock, history: Fixes | Labels) -> list[Release]:

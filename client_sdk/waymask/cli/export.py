@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
+from waymask import InputError
 from waymask.cli._device import folder_option, opened
-from waymask.output import refuse_overwrite, replacing
+from waymask.output import replacing
 
 
 @click.command()
@@ -13,8 +14,9 @@ from waymask.output import refuse_overwrite, replacing
 @click.option("--model", is_flag=True, help="Write a model file for a phone, instead of a zip.")
 @folder_option
 def command(out: Path, model: bool, folder: Path) -> None:
-    """Write all your data to OUT, as a zip of CSV and JSON."""
-    refuse_overwrite(out, *folder.glob("*.sqlite"))
+    """Write all your data to the new file OUT, as a zip of CSV and JSON."""
+    if out.exists():
+        raise InputError("it exists already; name a new file", out)
     with opened(folder) as guard:
         if model:
             data = guard.save_model()

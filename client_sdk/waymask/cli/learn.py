@@ -1,30 +1,33 @@
 """`waymask learn`"""
 
 import time
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 
 import click
 
 from waymask import Calendar, Fixes, Guard, InputError, Labels
-from waymask.cli._device import Clock, counted, folder_option, read_history
+from waymask.cli._device import Clock, counted, folder_option, one_person_option, read_history
+from waymask.commands import Day
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--tz", help="Your time zone, such as Europe/Berlin. Needed the first time.")
 @click.option("--slot-minutes", type=int, help="The length of a slot; the first time only.  [default: 60]")
-@click.option("--until", type=click.DateTime(["%Y-%m-%d"]), help="Learn only from the days before this one.")
+@click.option("--until", type=Day(), help="Learn only from the days before this one.")
 @click.option(
     "--fill-gaps", is_flag=True, help="Recover places through noisy and missing fixes (needs hmmlearn)."
 )
+@one_person_option
 @folder_option
 def command(
     files: tuple[Path, ...],
     tz: str | None,
     slot_minutes: int | None,
-    until: datetime | None,
+    until: date | None,
     fill_gaps: bool,
+    one_person: bool,
     folder: Path,
 ) -> None:
     """Learn your places and routine from trace files, folders or zips.
@@ -34,7 +37,7 @@ def command(
     if fill_gaps:
         from waymask.places.gap_filling import filling_fixes
     calendar = _calendar(folder, tz, slot_minutes)
-    history = _before(read_history(files, calendar), until, calendar)
+    history = _before(read_history(files, calendar, one_person), until, calendar)
     if fill_gaps and isinstance(history, Labels):
         raise InputError("--fill-gaps works on positions, and these files hold labels")
     clock = Clock(history.time[-1])
@@ -65,11 +68,9 @@ def _calendar(folder: Path, tz: str | None, slot_minutes: int | None) -> Calenda
     return Calendar(tz or kept.tz, kept.slot_minutes if slot_minutes is None else slot_minutes)
 
 
-def _before(history: Fixes | Labels, until: datetime | None, calendar: Calendar) -> Fixes | Labels:
-    past = history.between(0, min(calendar.edges(until.date())[0], time.time()) if until else time.time())
+def _before(history: Fixes | Labels, until: date | None, calendar: Calendar) -> Fixes | Labels:
+    past = history.between(0, min(calendar.edges(until)[0], time.time()) if until else time.time())
     if not len(past):
         first = calendar.day_at(history.time[0])
-        raise InputError(
-            f"there is nothing before {until.date() if until else 'now'}; the history starts on {first}"
-        )
+        raise InputError(f"there is nothing before {until or 'now'}; the history starts on {first}")
     return past

@@ -9,7 +9,15 @@ from pathlib import Path
 import click
 
 from waymask import InputError, Release, Study
-from waymask.cli._device import Clock, folder_option, joined_study, opened, play, read_history
+from waymask.cli._device import (
+    Clock,
+    folder_option,
+    joined_study,
+    one_person_option,
+    opened,
+    play,
+    read_history,
+)
 from waymask.delimited import FORMULA
 from waymask.output import refuse_overwrite, replacing
 from waymask.study import time_zone
@@ -18,8 +26,9 @@ from waymask.study import time_zone
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to the screen.")
+@one_person_option
 @folder_option
-def command(files: tuple[Path, ...], out: Path | None, folder: Path) -> None:
+def command(files: tuple[Path, ...], out: Path | None, one_person: bool, folder: Path) -> None:
     """Mask the days in FILES that follow those you learned from, as CSV: time,released.
 
     A slot is decided once: masking a file again gives the same result. `released` is a label, a place's
@@ -29,7 +38,7 @@ def command(files: tuple[Path, ...], out: Path | None, folder: Path) -> None:
         refuse_overwrite(out, *files, *folder.glob("*.sqlite"))
     clock = Clock()
     with opened(folder, clock) as guard:
-        releases = play(guard, clock, read_history(files, guard.calendar))
+        releases = play(guard, clock, read_history(files, guard.calendar, one_person))
         status, study, zone = guard.status(), joined_study(guard), time_zone(guard.calendar.tz)
     if not releases:
         raise InputError(

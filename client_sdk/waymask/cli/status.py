@@ -12,7 +12,8 @@ from waymask.cli._device import counted, folder_option, opened
 def command(folder: Path) -> None:
     """Show your history, your study, and why nothing is released if that is so."""
     with opened(folder, live=True) as guard:
-        status, calendar, places = guard.status(), guard.calendar, guard.places()
+        places = guard.places()  # first, as it finds the new ones
+        status, calendar = guard.status(), guard.calendar
     last = f", the last on {calendar.day_at(status.last_time)}" if status.last_time else ""
     click.echo(f"Folder:  {folder}")
     click.echo(

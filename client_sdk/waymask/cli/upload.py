@@ -5,13 +5,14 @@ from pathlib import Path
 import click
 
 from waymask import InputError, WaymaskError
-from waymask.cli._device import Clock, counted, folder_option, opened, play, read_history
+from waymask.cli._device import Clock, counted, folder_option, one_person_option, opened, play, read_history
 
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@one_person_option
 @folder_option
-def command(files: tuple[Path, ...], folder: Path) -> None:
+def command(files: tuple[Path, ...], one_person: bool, folder: Path) -> None:
     """Mask the days in FILES, then send your study every day that is due.
 
     A day that is due and in no file so far is sent as gaps, for good. So export your newest days first.
@@ -22,7 +23,7 @@ def command(files: tuple[Path, ...], folder: Path) -> None:
         if not status.membership and not status.pending_erasures:
             raise InputError("you are in no study; join one with: waymask join LINK")
         if files:
-            play(guard, clock, read_history(files, guard.calendar))
+            play(guard, clock, read_history(files, guard.calendar, one_person))
     with opened(folder, live=True) as guard:
         report = guard.upload(now=True)
     if report.erased:

@@ -34,6 +34,7 @@ def read_trace(path: str | PathLike[str], tz: str | None = None, progress: Progr
             _read_file(stream, tally)
         except NotATrace as error:
             others.append(InputError(error.cause, name, error.row))
+        tally.end_file(name)
 
     walk = Walk(take, progress)
     walk.over(Path(path))

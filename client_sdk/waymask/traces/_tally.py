@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waymask.errors import InputError
+from waymask.traces._mixing import files_apart
 from waymask.traces._times import EARLIEST, LATEST, Clock, NoZone
 from waymask.traces._types import Fixes, Labels, Trace
 
@@ -47,6 +48,7 @@ class Tally:
         self._columns = [array("d") for _ in range(4)]  # time, lat, lon, accuracy_m
         self.edits: list[tuple[float, float, dict[str, Any], bool]] = []  # start, end, segment, by hand
         self._stayed_s = 0.0
+        self._files: list[tuple[str, slice]] = []  # each file's name and rows
         self._pending: list[tuple[float, float, float, float]] = []
 
     def skip(self, cause: str, count: int = 1) -> None:
@@ -110,9 +112,17 @@ class Tally:
         self.labels += labels
         self._check_size()
 
+    def end_file(self, name: str) -> None:
+        if self._pending:
+            self._flush()
+        self._files.append(
+            (name, slice(self._files[-1][1].stop if self._files else 0, len(self._columns[0])))
+        )
+
     def finish(self) -> Trace:
         self._flush()
         columns = [np.frombuffer(column, np.float64) for column in self._columns]
+        apart = files_apart([(name, Fixes(*columns)[rows]) for name, rows in self._files])
         order = Fixes(*columns).tidy_order()
         if not isinstance(order, slice):
             self.skip(REPEATED, len(columns[0]) - len(order))
@@ -124,7 +134,7 @@ class Tally:
             self.skip(LABELS_BESIDE_FIXES, len(self.labels))
         elif self.labels:
             labels = Labels.from_arrays(self.label_times, self.labels)
-        return Trace(fixes, labels, dict((+self.skipped).most_common()))
+        return Trace(fixes, labels, dict((+self.skipped).most_common()), apart)
 
     def _flush(self) -> None:
         pending, self._pending = self._pending, []

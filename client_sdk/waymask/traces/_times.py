@@ -100,7 +100,7 @@ class Clock:
         zone = (
             timezone(-offset if parts["sign"] == "-" else offset) if parts["sign"] or parts["utc"] else None
         )
-        moment = datetime(*_date(parts["date"], self.day_first), hour, int(parts["minute"]), tzinfo=zone)
+        moment = datetime(*read_date(parts["date"], self.day_first), hour, int(parts["minute"]), tzinfo=zone)
         return moment + timedelta(seconds=float((parts["second"] or "0").replace(",", ".")))
 
     def _local(self, moment: datetime, text: str) -> float:
@@ -139,8 +139,8 @@ def _from_number(number: float) -> float:
 
 
 @functools.lru_cache(maxsize=256)
-def _date(text: str, day_first: bool | None) -> tuple[int, int, int]:
-    """Year, month and day."""
+def read_date(text: str, day_first: bool | None = None) -> tuple[int, int, int]:
+    """Year, month and day. Raises ValueError, with the cause."""
     numbers = re.findall(r"\d+", text)
     named = [
         _MONTHS.index(word[:3]) + 1 for word in re.findall("[a-z]+", text.lower()) if word[:3] in _MONTHS

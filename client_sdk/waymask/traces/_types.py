@@ -98,7 +98,9 @@ class Trace:
     fixes: Fixes
     labels: Labels | None = None
     skipped: Mapping[str, int] = field(default_factory=dict)  # counts by cause
+    apart: tuple[str, str] | None = None  # two of its files that seem to be different people's
 
     def notes(self) -> list[str]:
-        """What was left out, a line a cause."""
-        return [f"Skipped {count:,}: {cause}" for cause, count in self.skipped.items()]
+        """What was left out, a line a cause, and whether this seems to be more than one person."""
+        notes = [f"Skipped {count:,}: {cause}" for cause, count in self.skipped.items()]
+        return notes + (["{} and {} seem to be different people's".format(*self.apart)] if self.apart else [])

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from waymask.commands import Day
 from waymask_sdc.cli._records import names_option
 
 if TYPE_CHECKING:
@@ -23,8 +24,7 @@ rotate_option = click.option(
 )
 start_option = click.option(
     "--start",
-    type=click.DateTime(["%Y-%m-%d"]),
-    metavar="DATE",
+    type=Day(),
     help="A day on which a period starts.  [default: by the calendar]",
 )
 known_option = names_option(

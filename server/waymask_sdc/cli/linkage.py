@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def command(
     job: "Job",
     rotate: str,
-    start: datetime | None,
+    start: date | None,
     released: Path | None,
     mapping: Path | None,
     **options: Any,
@@ -37,7 +37,7 @@ def command(
     linkage = measure_linkage(
         read_table(job.guard(job.path), text=[person]),
         person,
-        rotate=Rotation.parse(rotate, start and start.date()),
+        rotate=Rotation.parse(rotate, start),
         released=read_table(job.guard(released), text=[person]) if released else None,
         mapping=read_table(job.guard(mapping), ["person", "pseudonym"], text=True) if mapping else None,
         progress=job.progress,

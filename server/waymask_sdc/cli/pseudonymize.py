@@ -1,7 +1,7 @@
 import os
 import secrets
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +39,7 @@ def command(
     job: "Job",
     time: str,
     rotate: str,
-    start: datetime | None,
+    start: date | None,
     map_out: Path | None,
     key_out: Path | None,
     key_file: Path | None,
@@ -61,7 +61,7 @@ def command(
         read_table(job.guard(job.path), text=[given["person"]] if typed else True),
         given["person"],
         time,
-        Rotation.parse(rotate, start and start.date()),
+        Rotation.parse(rotate, start),
         key=key,
         blur=Blur(**blur),
         item=item,

@@ -2,12 +2,13 @@ import shlex
 import statistics
 import time
 from dataclasses import replace
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 
 import click
 
 from waymask import Calendar, InputError, Study, Zone
+from waymask.commands import Day
 from waymask_server.cli._study import folder_argument
 
 HOME_ZONE_KM2 = 2
@@ -25,7 +26,7 @@ HOME_ZONE_KM2 = 2
 @click.option("--zone-id", metavar="PROPERTY", help="The GeoJSON property that names each zone.")
 @click.option("--name", help="Shown to participants.  [default: the folder's]")
 @click.option("--tz", metavar="ZONE", default="UTC", help="The study's clock, such as Europe/Oslo.")
-@click.option("--start", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="[default: today]")
+@click.option("--start", type=Day(), help="The first day, such as 2027-01-04.  [default: today]")
 @click.option("--days", type=int, default=56, help="The study's length.")
 @click.option("--epoch-days", type=int, help="Publish this often; epochs share ε.  [default: once]")
 @click.option("--slot-minutes", type=int, default=60, help="A device sends at most one zone a slot.")
@@ -43,7 +44,7 @@ def command(
     zone_id: str | None,
     name: str | None,
     tz: str,
-    start: datetime | None,
+    start: date | None,
     days: int,
     epoch_days: int | None,
     slot_minutes: int,
@@ -65,7 +66,7 @@ def command(
         raise click.UsageError("--resolution goes with --bbox, and --zone-id with --zones")
     calendar = Calendar(tz, slot_minutes)
     today = calendar.day_at(time.time())
-    first_day, name = start.date() if start else today, name or directory.resolve().name
+    first_day, name = start or today, name or directory.resolve().name
     epoch_days = days if epoch_days is None else epoch_days
     study = Study(name, calendar, first_day, days, epoch_days, epsilon, (Zone("undecided"),), delta)
     settings = Settings(query_epsilon, publication=PublicationSettings(model=model))

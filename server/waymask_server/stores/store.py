@@ -93,8 +93,8 @@ class Store:
     def _check_study(self) -> None:
         if self.meta("study") not in (None, self.study.id):
             raise InputError(
-                "it belongs to a study with other terms. Terms are fixed once a study has been served: "
-                "undo the change to [study] or zones.json, or make a new study",
+                "it belongs to a study with other terms. If it is this study's, undo the change to [study] "
+                "or zones.json, which are fixed once it has been served, or make a new study",
                 self.session.name,
             )
 

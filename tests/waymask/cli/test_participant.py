@@ -1,6 +1,7 @@
 import json
 import time
 import zipfile
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -71,6 +72,29 @@ def test_one_file_can_be_split_and_a_long_one_is_masked_whole(waymask):
 def test_days_that_were_learned_from_are_not_masked(waymask):
     learn(waymask)
     assert "learn --until" in waymask("mask", "past.csv", fails=True).output
+
+
+@pytest.mark.parametrize("files", [["all"], ["all/me.csv", "all/other.csv"]])
+def test_several_people_are_not_learned_as_one(waymask, tmp_path, files):
+    (tmp_path / "all").mkdir()
+    mine = life(-21, 21)
+    write("all/me.csv", mine)
+    write("all/other.csv", replace(mine, time=mine.time + 100, lat=mine.lat + 0.01))
+    assert "different people's" in waymask("learn", *files, "--tz", "UTC", fails=True).output
+    assert not (tmp_path / "me").exists()
+    waymask("learn", *files, "--tz", "UTC", "--one-person")
+    assert "--one-person" in waymask("mask", *files, fails=True).output
+    write("all/other.csv", replace(mine, time=mine.time + 100))
+    waymask("learn", *files)
+
+
+def test_status_counts_the_places_that_it_finds(waymask):
+    learn(waymask)
+    waymask("share", "--new")
+    later = life(0, 2)
+    waymask("mask", write("later.csv", replace(later, lat=later.lat + 0.1)))
+    shown = waymask("status").output
+    assert f"and {len(places(waymask)) - 5} new" in shown and "and 0 new" not in shown
 
 
 def test_labels_stay_text(waymask, tmp_path):
@@ -202,7 +226,11 @@ def test_join_upload_leave_export_erase(waymask, monkeypatch, tmp_path):
         (("learn", "past.csv", "--folder", "other"), "--tz"),
         (("places", "--folder", "other"), "waymask learn"),
         (("settings", "--delta", "2"), "between 0 and 1"),
-        (("export", "me/guard.sqlite"), "is an input"),
+        (("export", "me/guard.sqlite"), "exists already"),
+        (("export", "past.csv"), "exists already"),
+        (("learn", "past.csv", "--until", "1 Feb 2020"), "nothing before 2020-02-01"),
+        (("learn", "past.csv", "--until", "01.02.2020"), "nothing before 2020-02-01"),
+        (("learn", "past.csv", "--until", "01/02/2020"), "the day or the month first"),
         (("join", "nonsense"), "join link"),
     ],
 )
