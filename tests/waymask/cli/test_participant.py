@@ -177,8 +177,24 @@ def test_erasing_asks_again_for_a_batch_that_may_still_arrive(waymask, monkeypat
         waymask("join", collector.link, "--yes")
         monkeypatch.setattr(time, "time", lambda: at(3))
         collector.script = [(200, {}, bytes(2**17))]
-        waymask("upload", fails=True)
+        waymask("upload", "--yes", fails=True)
         assert "still on its way" in waymask("erase", "--yes").output
+
+
+def test_a_forgotten_file_spends_no_days_and_upload_says_why_all_is_blank(waymask, monkeypatch):
+    learn(waymask)
+    with mock_collector() as collector:
+        monkeypatch.setattr(time, "time", lambda: at(0))
+        waymask("join", collector.link, "--yes")
+        monkeypatch.setattr(time, "time", lambda: at(4, 12))
+        requests = len(collector.requests)
+        assert "history ends on 2027-01-24" in waymask("upload", input="n", fails=True).output
+        assert len(collector.requests) == requests
+        shown = waymask("upload", write("later.csv", life(0, 4))).output
+        assert "Sent 3 days" in shown and "No place is shared yet" in shown
+        waymask("share", "Home")
+        monkeypatch.setattr(time, "time", lambda: at(9, 12))
+        assert "4 new places" in waymask("upload", "--yes").output
 
 
 def test_fill_gaps(waymask):
