@@ -13,7 +13,7 @@ from waymask.errors import InputError
 from waymask_files import column_names, find_column, read_table, row_of, whole_numbers
 from waymask_server.models.scale import People
 from waymask_server.models.tally import Tally, tally_people
-from waymask_server.synthesis.public import positions
+from waymask_server.synthesis.public import folded, positions
 from waymask_server.trips import commonest
 
 MAX_TRIPS = 10**10
@@ -107,4 +107,14 @@ def _person_column(names: Sequence[str], chosen: str | None, path: Path) -> str 
 def _numbered(names: pl.Series, path: Path) -> np.ndarray:
     if names.null_count():
         raise InputError(f"{names.name} is empty", path, row_of(path, names.is_null().arg_true()[0]))
-    return names.cast(pl.Enum(names.unique())).to_physical().to_numpy().astype(np.int64)
+    people = names.unique()
+    keys = folded(people).str.strip_chars_end(".")
+    if keys.n_unique() < len(people):
+        one, other, *_ = people.filter(keys == keys.filter(keys.is_duplicated())[0]).sort()
+        raise InputError(
+            f"{names.name} {one!a} and {other!a} may be one person, who would count twice. "
+            "Spell them alike or, if they are two, give them ids that differ by more",
+            path,
+            row_of(path, (names == other).arg_true()[0]),
+        )
+    return names.cast(pl.Enum(people)).to_physical().to_numpy().astype(np.int64)

@@ -24,8 +24,8 @@ def positions(
     values = frame[column]
     found = values.cast(pl.Enum(names), strict=False).to_physical()
     if found.null_count():
-        known = pl.DataFrame({"name": _folded(pl.Series(names))}).with_row_index().unique("name", keep="none")
-        loosely = _folded(values).replace_strict(known["name"], known["index"], default=None)
+        known = pl.DataFrame({"name": folded(pl.Series(names))}).with_row_index().unique("name", keep="none")
+        loosely = folded(values).replace_strict(known["name"], known["index"], default=None)
         found = found.cast(pl.Int64).fill_null(loosely.cast(pl.Int64))
     if found.null_count():
         value = values[index := found.is_null().arg_true()[0]]
@@ -35,7 +35,7 @@ def positions(
     return found.to_numpy().astype(np.int64)
 
 
-def _folded(text: pl.Series) -> pl.Series:
+def folded(text: pl.Series) -> pl.Series:
     return text.str.normalize("NFKC").str.to_lowercase()
 
 

@@ -101,6 +101,8 @@ def test_people_are_expanded_by_their_trips_under_the_higher_cap(run, tmp_path):
         (COUNTS + "01,02,-1\n", [], ZONES, "flows.csv, row 5"),
         (COUNTS + "01,02,1.5\n", [], ZONES, "flows.csv, row 5"),
         (PEOPLE + ",01,02\n", [], ZONES, "row 542: person is empty"),
+        (PEOPLE + "A,01,02\n", [], ZONES, "person 'A' and 'a' may be one person"),
+        (PEOPLE + "Zoë,01,02\nZoe\u0308.,01,02\n", [], ZONES, "may be one person"),
         ("origin,destination\n01,02\n", [], ZONES, "a column count, or a column person"),
         ("user_id,origin,destination,count\n7,01,02,5\n", [], ZONES, "pass --person 'user_id'"),
         ("Employee,origin,destination,count\n7,01,02,5\n", [], ZONES, "pass --person 'Employee'"),
@@ -141,7 +143,8 @@ def test_a_forecast_improves_with_people_and_fewer_zones_and_worsens_with_hiding
     )
 
 
-def test_a_forecast_can_imitate_public_flows(run):
+def test_a_forecast_can_imitate_public_flows(run, monkeypatch):
+    seed_noise(monkeypatch)
     run(COUNTS)
     assert noise_errors("--participants 3000 --zones zones.csv --flows flows.csv")[0] <= 2
     assert "both --flows" in forecast("--participants 3000 --zones zones.csv").output

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from flows import MONDAY, commuters, grid_study, region
+from flows import MONDAY, commuters, grid_study, region, seed_noise
 from waymask_server import noise
 from waymask_server.models import gravity, scale, survey, tally, weighing
 from waymask_server.models.geography import Geography
@@ -55,7 +55,7 @@ def test_an_empirical_audit_finds_a_loss_but_no_more_than_epsilon():
 @pytest.mark.parametrize("break_it", [halve_the_noise, drop_the_cap])
 def test_the_empirical_audit_catches_a_broken_build(monkeypatch, break_it):
     break_it(monkeypatch)
-    assert audited_epsilon(600) > EPSILON
+    assert audited_epsilon(1500) > EPSILON  # it stops once it has, most often within 400 runs
 
 
 class DivergedError(Exception):
@@ -68,6 +68,7 @@ def replayed_loss(monkeypatch, publish, data, neighbour):
     Returns the most that the two outputs' chances can differ, in logs, and whether the outputs are
     the same. They differ only if something exact got past the noise.
     """
+    seed_noise(monkeypatch)
     laplace, urn, log, loss = noise.laplace, noise.polya_urn, [], 0.0
 
     def recorded(real):
