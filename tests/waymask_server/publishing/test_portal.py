@@ -137,6 +137,24 @@ def test_an_earlier_epoch_can_be_chosen_and_warns_of_noise(browser, site):
     assert "mostly noise" in WebDriverWait(browser, 30, 0.05).until(lambda _: texts(browser, "#noise"))[0]
 
 
+def test_no_arrow_is_drawn_for_an_epoch_with_no_trips(browser, site):
+    visit(browser, f"{site}?epoch=0")
+    assert "none is drawn" in texts(browser, "#legend")[0]
+
+
+def test_the_map_is_fitted_again_when_the_window_narrows(browser, site):
+    visit(browser, site)
+    size = {"width": 360, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    inside = """
+        const map = document.getElementById("map").getBoundingClientRect();
+        const icons = [...document.querySelectorAll("#map .name")];
+        const names = icons.map(icon => icon.getBoundingClientRect());
+        return names.length == 11 && names.every(name => map.left < name.right && name.left < map.right);
+    """
+    assert WebDriverWait(browser, 30, 0.05).until(lambda _: browser.execute_script(inside))
+
+
 def test_a_join_link_works_before_anything_is_published(browser):
     with serving(grid_study(names=["walking", "cycling"], labels=True), {}) as url:
         visit(browser, url)

@@ -37,7 +37,8 @@ export class FlowMap {
     });
     const corners = zones.flatMap((zone) => [zone.centre, ...zone.rings.flat()]);
     const padding = zones[0].rings.length ? [14, 14] : [52, 44];
-    this.map.fitBounds(corners, { padding, maxZoom: 16 });
+    const fit = () => this.map.fitBounds(corners, { padding, maxZoom: 16, animate: false });
+    fit().on("resize", ({ oldSize, newSize }) => oldSize.x !== newSize.x && fit());
     if (!zones[0].isLabel) L.control.scale({ imperial: false }).addTo(this.map);
     this.shapes = zones.map((zone, index) =>
       (zone.rings.length ? L.polygon(zone.rings) : L.circleMarker(zone.centre, { radius: zones.length > 200 ? 3 : 11 }))

@@ -86,6 +86,9 @@ function chartLengths(flows, km, { step, bars }) {
   byId("lengths").replaceChildren(...columns);
 }
 
+/** Among many empty flows a few intervals miss zero by chance, so a noisy publication asks for more. */
+const standsOut = (flow) => (byId("noise") ? flow.low >= flow.count / 2 : flow.low !== 0);
+
 function explore(zones, published) {
   const tables = { "": published.all, ...published.periods };
   const km = (flow) => zones[flow.origin].centre.distanceTo(zones[flow.destination].centre) / 1000;
@@ -106,7 +109,7 @@ function explore(zones, published) {
     [trips, total] = [zones.map(() => 0), sum(all) || 1];
     for (const flow of flows) for (const zone of [flow.origin, flow.destination]) trips[zone] += flow.count;
 
-    const drawn = flows.filter((flow) => flow.low !== 0).slice(0, MOST_ARROWS);
+    const drawn = flows.filter(standsOut).slice(0, MOST_ARROWS);
     map.show(trips, picked, drawn);
     listFlows(flows.slice(0, MOST_LISTED), total, zones, map);
     if (byId("lengths")) chartLengths(flows, km, bins);
@@ -116,7 +119,8 @@ function explore(zones, published) {
     byId("selection").textContent = where ? `${percent(sum(flows) / total)} of ${whole} go ${where}.` : `As shares of ${whole}.`;
     byId("legend").textContent = drawn.length
       ? `Arrows show ${drawn.length} of ${flows.length.toLocaleString("en")} flows, with ${percent(sum(drawn) / sum(flows))} of ` +
-        "the selected trips. Wider arrows and darker shades mean more trips. Pick a place on the map to see its own flows."
+        `the selected trips${drawn[0].low ? ": the largest that stand out from the noise" : ""}. ` +
+        "Wider arrows and darker shades mean more trips. Pick a place on the map to see its own flows."
       : "No single flow in this selection stands out from the noise, so none is drawn. Darker shades mean more trips.";
   }
 
