@@ -8,6 +8,7 @@ pytest.importorskip("hmmlearn")
 
 from waymask_sim.cli import main
 from waymask_sim.compare import compare
+from waymask_sim.compare.case import Case, Variant
 from waymask_sim.compare.defences import DEFENCES
 from waymask_sim.compare.scores import Attack
 from waymask_sim.reports import comparison as report
@@ -29,6 +30,15 @@ def test_the_default_withstands_the_observer_that_naive_masking_does_not(result)
     assert scores["naive"].breaches("own") > 0.5
     assert scores["adaptive"].breaches("own") == 0
     assert 0 < scores["adaptive"].sent < scores["naive"].sent < scores["none"].sent
+
+
+@pytest.mark.parametrize("check", ["adaptive", "hybrid"])
+def test_attackers_know_that_summer_time_skips_a_slot(check):
+    people = cohort([recorded(2, 28, learning_days=26)])  # the clocks change in the first night
+    case = Case(people.people[0], Variant(people.wishes, 60, days=2), people.study(1.0, None), seed=0)
+    masked = DEFENCES[check].apply(case)
+    rules = masked.policy.rules_along(masked.output, case.first_day)
+    assert [rules[slot].chances.any() for slot in (22, 46)] == [False, True]
 
 
 def test_sweeps_change_what_they_name(result):

@@ -99,7 +99,7 @@ def _check(check: str, case: Case) -> Masked:
     phone = case.phone(check)
     with phone.guard as guard:
         model = case.model_of(guard)
-        _remember_chances(model.policy)
+        _remember_chances(model.policy, _skipped_times(case))
         phone.live_until(case.first_day + timedelta(case.days))
         before = guard.calendar.number(case.first_day) - 1
         places, zoned = guard.releases(before), guard.releases(before, case.study)
@@ -115,11 +115,23 @@ def _check(check: str, case: Case) -> Masked:
     return Masked(shown, zones, suspicion, likelihood, model.policy, output)
 
 
-def _remember_chances(policy: Policy) -> None:
-    """The attacker works out the same chances as the Guard, from the same view. They are most of the cost."""
+def _skipped_times(case: Case) -> set[int]:
+    """The slots that summer time skips, counted as a policy counts them."""
+    calendar = case.study.calendar
+    lengths = [np.diff(calendar.edges(case.first_day + timedelta(day))) for day in range(case.days)]
+    return set((np.flatnonzero(np.ravel(lengths) == 0) + case.first_day.weekday() * calendar.slots).tolist())
+
+
+def _remember_chances(policy: Policy, skipped: set[int]) -> None:
+    """The attacker works out the same chances as the Guard, from the same view. They are most of the cost.
+
+    It also knows that a `skipped` slot is blank whatever happens.
+    """
     solve, solved = policy.chances, {}
 
     def chances(view: object, time: int, blank: bool = False) -> np.ndarray:
+        if time in skipped:
+            return 0 * solve(view, time, True)
         key = hashlib.blake2b(pack({"call": [view, time, blank]})).digest()
         if key not in solved:
             solved[key] = solve(view, time, blank)
