@@ -2,8 +2,9 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -79,7 +80,8 @@ def _zones() -> tuple[Zone, ...]:
 
     corner = complex(_HALF_WIDTH_KM, _HALF_HEIGHT_KM)
     (south, north), (west, east) = degrees(np.array([-corner, corner]))
-    return hexagons((west, south, east, north), resolution=7)
+    cells = hexagons((west, south, east, north), resolution=7)
+    return tuple(replace(cell, id=letter) for cell, letter in zip(cells, ascii_uppercase, strict=False))
 
 
 @functools.lru_cache(maxsize=4)
