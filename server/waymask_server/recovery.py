@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from waymask import InputError
@@ -119,8 +119,11 @@ def restore(
     with (
         open_copy(file, folder.study, folder.path) as backup,
         open_reconciled(folder, now_s) as (store, journal),
+        ExitStack() as copies,
     ):
-        if not (without_journal or journals or journal.meta(f"saw {backup.meta('source')}")):
+        others = [copies.enter_context(open_copy(path, folder.study, folder.path)) for path in journals]
+        followed = any(each.meta(f"saw {backup.meta('source')}") for each in (journal, *others))
+        if not (followed or without_journal):
             raise InputError(
                 f"the {JOURNAL_FILE} that followed this backup's database is not here, so erasures "
                 "made since cannot be replayed. Name it with --journal or, if it is lost, accept that "
@@ -129,9 +132,8 @@ def restore(
             )
         _hold_spending(folder, store, now_s)
         with store.session.publishing():
-            for path in journals:
-                with open_copy(path, folder.study, folder.path) as other:
-                    _copy_records(other, store)
+            for other in others:
+                _copy_records(other, store)
             _copy_records(backup, store)
             _copy_records(store, journal)
             for epoch in expired_epochs(folder, store, now_s):

@@ -161,3 +161,19 @@ def test_wrong_files_are_refused_untouched(sqlite_folder, tmp_path, run):
     run("backup", create_study(tmp_path / "other", replace(STUDY, name="Other")).path, tmp_path / "other.db")
     assert "other terms" in run("restore", sqlite_folder.path, tmp_path / "other.db", status=1)
     assert (tmp_path / "other.db").stat().st_mode & 0o077 == 0
+
+
+def test_naming_a_journal_that_never_followed_the_database_is_not_enough(folder, backup, lose_database):
+    erase(folder, 1)
+    folder = lose_database(folder)
+    (folder.path / JOURNAL_FILE).unlink()
+    with pytest.raises(InputError, match="--without-journal"):
+        restore(folder, backup, NOW, journals=(folder.path / JOURNAL_FILE,))
+    assert not people_in(folder)
+
+
+def test_a_named_journal_stands_in_for_a_lost_one(folder, backup, lose_database, tmp_path):
+    erase(folder, 1)
+    folder = lose_database(folder)
+    restore(folder, backup, NOW, journals=((folder.path / JOURNAL_FILE).rename(tmp_path / "kept"),))
+    assert people_in(folder) == {person_of(2), person_of(3)}
