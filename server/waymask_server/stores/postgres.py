@@ -64,6 +64,9 @@ class PostgresSession:
             self._options: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
         except psycopg.Error:
             raise InputError("the database URL must look like postgresql://user@host/name") from None
+        # An unescaped @ or / ends a password early, and messages would quote the rest as a host or a name.
+        if any("@" in self._options.get(part, "") for part in ("host", "port", "dbname")):
+            raise InputError("in the database URL's password, write @ as %40 and / as %2F")
         self.name = f"PostgreSQL database {self._options.get('dbname', '')}".strip()
         self.shard = secrets.randbelow(1024)
         self._connection: psycopg.Connection[Any] | None = None

@@ -218,7 +218,8 @@ def test_postgres_partitions_by_epoch_and_outlives_a_restart(cluster, sqlite_fol
 
 
 def test_a_database_password_is_in_no_message(sqlite_folder, tmp_path):
-    for url in ("postgres//me:hunter2@/x", f"postgresql://me:hunter2@/x?host={tmp_path}"):
+    urls = (f"postgresql://me:{password}@/x?host={tmp_path}" for password in ("hunter2", "1/hunter2"))
+    for url in ("postgres//me:hunter2@/x", *urls):
         folder = replace(sqlite_folder, settings=replace(sqlite_folder.settings, database=url))
         with pytest.raises((InputError, StoreError)) as error:
             folder.open_store()
