@@ -16,12 +16,15 @@ _FORMATS = {".parquet": "parquet", ".pq": "parquet", ".tsv": "tsv", ".gz": "csv.
 _NOT_WRITTEN = {".xlsx", ".xls", ".ods", ".json", ".zip", ".html"}
 
 
-def write_table(frame: pl.DataFrame, path: FilePath) -> None:
-    """Write Parquet, TSV or gzipped CSV if the suffix says so, and otherwise CSV."""
+def write_table(frame: pl.DataFrame, path: FilePath, private: bool = False) -> None:
+    """Write Parquet, TSV or gzipped CSV if the suffix says so, and otherwise CSV.
+
+    A `private` file can be read by its owner alone, from the moment it is created.
+    """
     suffix = Path(path).suffix.lower()
     if suffix in _NOT_WRITTEN:
         raise InputError(f"tables are written as .csv, .tsv, .csv.gz or .parquet, not {suffix}", path)
-    with replacing(path) as file:
+    with replacing(path, private) as file:
         _write(frame, _FORMATS.get(suffix, "csv"), file)
 
 

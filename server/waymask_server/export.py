@@ -52,8 +52,7 @@ def write_export(trips: pl.DataFrame, persons: pl.DataFrame, out: Path, suffix: 
     (out / NOTICE_FILE).write_text(f"{NOTICE}\n{_ADVICE}\n")
     paths = [out / f"trips.{suffix}", out / f"persons.{suffix}"]
     for frame, path in zip((trips, persons), paths, strict=True):
-        write_table(frame, path)
-        path.chmod(0o600)
+        write_table(frame, path, private=True)
     return paths
 
 

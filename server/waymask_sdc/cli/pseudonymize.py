@@ -1,4 +1,3 @@
-import os
 import secrets
 from dataclasses import asdict
 from datetime import date
@@ -77,18 +76,13 @@ def command(
 
 
 def _write_secrets(mapping: "pl.DataFrame", map_out: Path | None, key: bytes, key_out: Path | None) -> None:
-    """New files can be read by their owner alone."""
     from waymask_files import replacing, write_table
 
-    usual = os.umask(0o077)
-    try:
-        if map_out:
-            write_table(mapping, map_out)
-        if key_out:
-            with replacing(key_out) as file:
-                file.write(f"{key.hex()}\n".encode())
-    finally:
-        os.umask(usual)
+    if map_out:
+        write_table(mapping, map_out, private=True)
+    if key_out:
+        with replacing(key_out, private=True) as file:
+            file.write(f"{key.hex()}\n".encode())
 
 
 def _read_key(path: Path) -> bytes:

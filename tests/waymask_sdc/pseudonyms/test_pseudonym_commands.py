@@ -76,3 +76,9 @@ def test_reports_keep_names_as_text_and_hold_no_id():
 def test_mistakes_are_named(line, cause):
     assert cause in run(line, status=1).stderr
     assert not Path("o.csv").exists()
+
+
+def test_a_map_is_private_even_in_place_of_a_file_that_was_not(tmp_path):
+    (tmp_path / "map.csv").touch(0o644)
+    run(f"pseudonymize in.csv {ROLES} --out out.csv --map-out map.csv")
+    assert (tmp_path / "map.csv").stat().st_mode & 0o077 == 0

@@ -1,6 +1,7 @@
 import csv
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -149,3 +150,14 @@ def test_an_exported_label_stays_text(tmp_path, run):
         store.add([upload(1)])
     run("export", folder.path)
     assert "'=1+1" in [trip["origin"] for trip in rows(folder.path / "export" / "trips.csv")]
+
+
+def test_an_export_is_private_while_it_is_written(sqlite_folder, tmp_path, run, monkeypatch):
+    modes = []
+    monkeypatch.setattr(
+        "waymask_files._write._write",
+        lambda frame, format, file: modes.append(Path(file.name).stat().st_mode),
+    )
+    (tmp_path / "trips.csv").touch(0o644)
+    run("export", sqlite_folder.path, "--out", tmp_path)
+    assert [mode & 0o077 for mode in modes] == [0, 0]
