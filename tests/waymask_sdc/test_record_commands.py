@@ -124,3 +124,10 @@ def test_anonymize_loads_no_library_that_it_does_not_need():
         "sys.exit(bool({'scipy', 'matplotlib', 'jinja2'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+def test_columns_outside_the_check_are_named_only_if_there_are_any():
+    line = f"anonymize in.csv {KEYS_OPTION} --k 3 --out out.csv"
+    assert "Not covered by the check: " in run(line).stdout
+    census(200).select(KEYS).write_csv("in.csv")
+    assert "Not covered" not in run(line).stdout

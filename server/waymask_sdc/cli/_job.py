@@ -82,7 +82,8 @@ class Job:
             f"{release.method}. Checked: {release.guarantee}",
             *aligned([["", "Before", "After"], *figures.before_and_after(release)]),
             *aligned(figures.loss_figures(release).items()),
-            f"\nNot covered by the check: {', '.join(release.unchanged) or 'no column'}.",
+            "",
+            *([f"Not covered by the check: {', '.join(release.unchanged)}."] if release.unchanged else []),
             figures.counting(release.person),
             figures.NOT_PRIVATE,
         ]
