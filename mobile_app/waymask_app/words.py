@@ -10,7 +10,7 @@ Point = tuple[str, str, str]
 
 PROMISES: tuple[Point, ...] = (
     ("lock", "Your positions stay with you", "So do your places, their names and what you hide."),
-    ("zone", "A study gets only zones", "One zone number an hour, or nothing, and only once you join."),
+    ("zone", "A study gets only zones", "A zone number for each time of day, or nothing, once you join."),
     ("hidden", "Hidden visits get cover", "Other hours are left out too, so a gap gives little away."),
 )
 
@@ -25,6 +25,12 @@ LIMITS: tuple[Point, ...] = (
         "clock",
         "The days it learned from",
         "How often gaps come reflects your past routine, hidden visits included.",
+    ),
+    (
+        "alert",
+        "A change of routine",
+        "If you start going to a hidden place much more often, it gets too little cover until Waymask "
+        "learns your routine anew.",
     ),
     ("pin", "A visit with no position", "If your phone finds no position there, the visit gets no cover."),
     ("pause", "When you hide or pause", "A study can notice the long gap, though not the reason."),
@@ -55,6 +61,10 @@ COST_OF_CHANGE = (
 COST_OF_IMPORT = (
     "Waymask learns your routine anew, which blanks all that is not sent yet and the rest of today."
 )
+LEAVING = (
+    "The study erases what you sent. Totals that it has already published stay, and so do backups or "
+    "copies that its staff have made."
+)
 HIDING_HOME = (
     "Hiding home leaves very few trips, and its zone can still be sent for places nearby. To keep where "
     "you live private, choose “Never show this area”."
@@ -66,8 +76,9 @@ def bound(settings: Settings) -> str:
     """δ, as an example. Only the adaptive check also bounds a visit at any time of the day."""
     when = "in some hour or on some day" if settings.check == "adaptive" else "in some hour"
     return (
-        f"Say your routine gives a 10% chance that you were at a hidden place {when}. What you share "
-        f"can raise that to {min(100.0, 10 + 100 * settings.delta):g}% at most."
+        f"Say your routine gives a 10% chance that you were at a hidden place {when}. For someone who "
+        "knows only the routine that Waymask learned, what you share can raise that to "
+        f"{min(100.0, 10 + 100 * settings.delta):g}% at most."
     )
 
 

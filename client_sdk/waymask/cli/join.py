@@ -16,6 +16,7 @@ def command(link: str, yes: bool, folder: Path) -> None:
     """Read a study's terms, and join it. LINK comes from the study."""
     with opened(folder, live=True) as guard:
         offer = fetch_offer(link)
+        guard.check_offer(offer)
         for sentence in offer.consent:
             click.echo(f"- {sentence}")
         confirm("Join this study?", yes)

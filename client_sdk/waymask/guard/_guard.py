@@ -276,6 +276,11 @@ class Guard(AbstractContextManager["Guard"]):
         with replacing(path, private=True) as file:
             file.write(data)
 
+    def check_offer(self, offer: Offer) -> None:
+        """Raise what `join` would, so that nobody is asked to agree in vain."""
+        with self._store.transaction() as store:
+            _membership.check_offer(store, offer, self._now())
+
     def join(self, offer: Offer) -> None:
         """Consent to a study. Slots from now on are sent by `upload`."""
         with self._store.transaction() as store:

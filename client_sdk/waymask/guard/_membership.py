@@ -54,7 +54,8 @@ class Offer:
             f"Your privacy loss from them is at most ε = {study.epsilon:g}"
             + (f", δ = {study.delta:g}," if study.delta else "")
             + " for the whole study.",
-            "You can leave at any time. That erases what you sent, but not totals already published.",
+            "You can leave at any time. That erases what you sent, but not totals already published, "
+            "nor backups or copies that the operator has made.",
         )
 
 
@@ -112,17 +113,23 @@ def leavers(store: Store) -> list[Account]:
     return [Account(**fields) for fields in store.get("leavers") or ()]
 
 
-def join(store: Store, offer: Offer, now: float) -> None:
-    """Joining the same collector again takes its new token or terms, and keeps the keys."""
+def check_offer(store: Store, offer: Offer, now: float) -> None:
     study, account = offer.study, account_of(store)
     if account and account.url != offer.url:
         raise InputError("you are in another study; leave it first")
     if store.get("takes labels") not in (None, study.has_labels):
         wanted, held = ("labels", "positions") if study.has_labels else ("positions", "labels")
         raise InputError(f"this study collects {wanted}, and this history holds {held}")
+    is_member = account and study_of(store) == study
+    if not is_member and (study.calendar.day_at(now) - study.start).days >= study.days:
+        raise InputError(f"this study ended on {study.start + timedelta(study.days - 1)}")
+
+
+def join(store: Store, offer: Offer, now: float) -> None:
+    """Joining the same collector again takes its new token or terms, and keeps the keys."""
+    check_offer(store, offer, now)
+    study, account = offer.study, account_of(store)
     if not account or study_of(store) != study:
-        if (study.calendar.day_at(now) - study.start).days >= study.days:
-            raise InputError(f"this study ended on {study.start + timedelta(study.days - 1)}")
         account = account or Account(offer.url, offer.token, now)
         account.joined = now
         store.put("study", msgpack.packb(study.to_map()))

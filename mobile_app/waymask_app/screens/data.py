@@ -8,7 +8,6 @@ from waymask_app import words
 from waymask_app.devices import Chosen
 from waymask_app.screens.files import choose_file, import_history
 from waymask_app.screens.page import Page, Parts
-from waymask_app.screens.study import LEAVING
 from waymask_app.tiles import FILE_NAME, Tiles, keep_map
 from waymask_app.widgets import theme
 from waymask_app.widgets.basics import card, figures, note
@@ -92,7 +91,7 @@ class MyData(Page):
         )
 
     def _ask_erase(self) -> None:
-        study = f" You also leave your study. {LEAVING}" if self.app.now.study else ""
+        study = f" You also leave your study. {words.LEAVING}" if self.app.now.study else ""
         text = f"Your history, places and settings go for good, and recording stops.{study}"
         self.app.ask("Erase everything?", text, ("Erase", self._erase), tone=theme.RED)
 

@@ -22,8 +22,6 @@ from waymask_app.widgets.icons import Icon
 if TYPE_CHECKING:
     from waymask_app.app import WaymaskApp
 
-LEAVING = "The study erases what you sent. Totals that it has already published stay as they are."
-
 
 def erasure_notice(status: Status) -> Widget | None:
     text = "A study has not yet confirmed erasing your data. Keep Waymask open and online: it keeps asking."
@@ -147,7 +145,7 @@ class StudyPage(Page):
                 self.app.toast.show("You have left, and what you sent is erased.")
 
         leave = partial(self.app.do, "Leaving", self.app.guard.leave, report, slow=True)
-        text = f"{LEAVING} Your history and places stay here."
+        text = f"{words.LEAVING} Your history and places stay here."
         self.app.ask("Leave the study?", text, ("Leave and erase", leave), tone=theme.RED)
 
 

@@ -271,3 +271,10 @@ def test_audit_shows_gains_and_costs(waymask, tmp_path):
     pytest.importorskip("matplotlib")
     assert "Home costs nearly everything" in waymask("audit", "--weeks", "1", "--plot", "day.png").output
     assert (tmp_path / "day.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_join_says_that_a_study_has_ended_before_asking(waymask):
+    learn(waymask)
+    with mock_collector() as collector:
+        shown = waymask("join", collector.link, input="y\n", fails=True).output
+    assert "ended on" in shown and "Join this study?" not in shown
