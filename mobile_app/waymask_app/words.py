@@ -18,8 +18,8 @@ LIMITS: tuple[Point, ...] = (
     (
         "calendar",
         "That you go there at all",
-        "It covers when you go, a day at a time. Over weeks, someone may work out that you go somewhere, "
-        "or went this week.",
+        "It covers when you go, one place and one day at a time. Over weeks, someone may work out that "
+        "you go somewhere, or went this week.",
     ),
     (
         "clock",

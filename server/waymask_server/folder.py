@@ -15,6 +15,7 @@ from waymask_server.stores import Store, open_postgres, open_sqlite
 STUDY_FILE, ZONES_FILE = "study.toml", "zones.json"
 DATABASE_FILE, JOURNAL_FILE = "events.sqlite", "journal.sqlite"
 DATABASE_VARIABLE = "WAYMASK_DATABASE_URL"
+POSTGRES_MARKER = "uses-postgres"
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,19 @@ class StudyFolder:
         return tokens.read_token(self.path / tokens.OPERATOR_FILE)
 
     def open_store(self) -> Store:
-        url = self.settings.database
-        return open_postgres(url, self.study) if url else open_sqlite(self.path / DATABASE_FILE, self.study)
+        """Once PostgreSQL has been used, a missing URL is refused: an empty store would publish nothing."""
+        url, marker = self.settings.database, self.path / POSTGRES_MARKER
+        if url:
+            store = open_postgres(url, self.study)
+            marker.touch(0o600)
+            return store
+        if marker.exists():
+            raise InputError(
+                f"this study is kept in PostgreSQL; set {DATABASE_VARIABLE}, or `database` in {STUDY_FILE}. "
+                f"To move it to SQLite, delete {POSTGRES_MARKER} and restore a backup",
+                self.path,
+            )
+        return open_sqlite(self.path / DATABASE_FILE, self.study)
 
     def open_journal(self) -> Store:
         """A second copy of the ledger and the erasures, which outlives the loss of the database."""

@@ -14,7 +14,7 @@ def purchases(people=40, rows_each=48, seed=0):
     return pl.DataFrame(
         {
             "customer": [f"c{number}" for number in who],
-            "date": np.datetime64("2024-01-01") + rng.integers(182, size=len(who)),
+            "date": np.datetime64("2024-01-01") + rng.integers(182, size=len(who)).astype("timedelta64[D]"),
             "item": items,
             "price": rng.lognormal(2, 1, len(who)).round(2) + 0.0,
         }

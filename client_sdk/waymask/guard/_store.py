@@ -39,7 +39,7 @@ class Store:
     def __init__(self, folder: Path | None, calendar: Calendar | None, durable: bool) -> None:
         self._path = _private_file(folder) if folder else ":memory:"
         self._lock = threading.Lock()
-        self._db = sqlite3.connect(self._path, _WAIT_S, isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(self._path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False)
         try:
             with self._readable_errors():
                 # EXTRA also syncs the journal's removal, so a power cut cannot undo a toss that was seen.

@@ -139,7 +139,7 @@ class FrozenTable:
         if not self._path.is_file():
             raise InputError("there is no frozen table here; make one with `waymask-sdc freeze`", folder)
         self._database = sqlite3.connect(
-            self._path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+            self._path, timeout=LOCK_WAIT_S, isolation_level=None, check_same_thread=False
         )
         with self._transaction("BEGIN") as database:
             if (version := database.execute("PRAGMA user_version").fetchone()[0]) != VERSION:

@@ -77,7 +77,7 @@ class SqliteSession:
             path.touch(0o600)
         try:
             self._connection = sqlite3.connect(
-                path, 0, isolation_level=None, check_same_thread=False, cached_statements=1024
+                path, timeout=0, isolation_level=None, check_same_thread=False, cached_statements=1024
             )
         except sqlite3.Error as error:
             raise StoreError(f"{path}: {error}") from None

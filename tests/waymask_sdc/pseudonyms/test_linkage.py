@@ -135,7 +135,13 @@ def test_a_large_crowd_with_only_common_values_is_not_called_safe(monkeypatch):
     who, day = np.divmod(np.arange(200 * 60), 60)
     zones = np.random.default_rng(0).integers(3, size=len(who))
     linkage = measure(
-        pl.DataFrame({"customer": who, "date": np.datetime64("2024-01-01") + day, "zone": zones})
+        pl.DataFrame(
+            {
+                "customer": who,
+                "date": np.datetime64("2024-01-01") + day.astype("timedelta64[D]"),
+                "zone": zones,
+            }
+        )
     )
     assert (linkage.crowd, len(linkage.owners), linkage.chance) == (200, 100, pytest.approx(1 / 200))
     assert linkage.strongest(0.5, joins=True).contest_rate > 0.95

@@ -136,6 +136,16 @@ def test_export_gives_trips_and_persons(folder, store, run):
     assert (folder.path / "export" / "trips.csv").stat().st_mode & 0o077 == 0
 
 
+def test_a_forgotten_database_url_is_refused(sqlite_folder, cluster, run, monkeypatch, tmp_path):
+    monkeypatch.setenv(DATABASE_VARIABLE, cluster.new_database())
+    run("backup", sqlite_folder.path, tmp_path / "backup")
+    monkeypatch.delenv(DATABASE_VARIABLE)
+    assert "kept in PostgreSQL" in run("publish", sqlite_folder.path, status=1)
+    assert not (sqlite_folder.path / "events.sqlite").exists()
+    (sqlite_folder.path / "uses-postgres").unlink()
+    run("restore", sqlite_folder.path, tmp_path / "backup")
+
+
 def test_exported_trips_do_not_follow_one_another(folder, store, run):
     store.add([upload(person, 0) for person in range(100)])
     run("export", folder.path)
