@@ -119,7 +119,11 @@ class MockCollector(BaseHTTPRequestHandler):
 
     def answer(self):
         server = self.server
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        body = self.rfile.read(length)
+        if len(body) != length:  # the sender was killed halfway, and a real collector stores nothing
+            self.close_connection = True
+            return
         server.requests.append((self.command, self.path, dict(self.headers), body))
         usual = {"GET": server.study.to_map(), "POST": {"stored": 1}, "DELETE": {"erased": True}}[
             self.command
