@@ -4,11 +4,11 @@ import hashlib
 import hmac
 import os
 import secrets
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from waymask.errors import InputError
+from waymask.output import replacing
 
 JOIN_FILE, OPERATOR_FILE, RETIRED_FILE = "join-token", "operator-token", "retired-join-tokens"
 MIN_TOKEN_LENGTH = 20
@@ -66,16 +66,8 @@ def rotate_join_token(folder: Path, old_uploads_until_s: float) -> None:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Atomically and durably, readable by the owner alone."""
-    descriptor, partial = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(descriptor)
-        Path(partial).replace(path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    with replacing(path, private=True) as file:
+        file.write(text.encode())
 
 
 def _read_retired(path: Path) -> tuple[tuple[bytes, float], ...]:
