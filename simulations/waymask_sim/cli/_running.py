@@ -5,11 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from waymask.errors import InputError
+from waymask import Calendar, InputError
+from waymask.commands import progress_line
+
+if TYPE_CHECKING:
+    from waymask_sim.cohort import Cohort
+    from waymask_sim.people import Wishes
 
 REPORT, STUDY, PUBLICATION = "report.html", "study", "publication"
 _MOST_NOTES = 6
@@ -78,13 +83,23 @@ def check_apart(traces: Path, out: Path) -> None:
         raise InputError("the results would be read as traces next time; choose an --out elsewhere", out)
 
 
+def read_people(traces: Path, calendar: Calendar, wishes: "Wishes", **options: Any) -> "Cohort":
+    """`read_cohort`, showing its progress and then its notes."""
+    from waymask_sim.cohort import read_cohort
+
+    with progress_line("Reading") as progress:
+        cohort = read_cohort(traces, calendar, wishes, progress=progress, **options)
+    _show_notes(cohort.notes())
+    return cohort
+
+
 def write_publication(folder: Path, files: dict[str, bytes]) -> None:
     (folder / PUBLICATION).mkdir()
     for name, content in files.items():
         (folder / PUBLICATION / name).write_bytes(content)
 
 
-def show_notes(notes: Sequence[str]) -> None:
+def _show_notes(notes: Sequence[str]) -> None:
     for note in notes[:_MOST_NOTES]:
         click.echo(note, err=True)
     if len(notes) > _MOST_NOTES:

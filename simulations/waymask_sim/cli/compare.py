@@ -40,7 +40,6 @@ def command(
     """
     import_module("hmmlearn")  # only the workers use it, but its absence is best told now
     from waymask_server.zoning import read_zones
-    from waymask_sim.cohort import read_cohort
     from waymask_sim.compare import compare
     from waymask_sim.output import staged
     from waymask_sim.people import Wishes
@@ -54,11 +53,7 @@ def command(
     _running.check_apart(traces, out)
     with staged(out, [REPORT, TABLE, PICTURE]) as draft:
         with _running.workers(jobs, dask) as executor:
-            with progress_line("Reading") as progress:
-                cohort = read_cohort(
-                    traces, calendar, wishes, one_person=one_person, executor=executor, progress=progress
-                )
-            _running.show_notes(cohort.notes())
+            cohort = _running.read_people(traces, calendar, wishes, one_person=one_person, executor=executor)
             with progress_line("Masking and attacking") as progress:
                 result = compare(cohort, epsilon, zones, seed, rounds, sweeps, executor, progress)
         linking = stream_sections(result.study, result.true, result.sent, seed)

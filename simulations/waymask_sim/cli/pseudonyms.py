@@ -100,7 +100,6 @@ def on_traces(
     """On the streams that a collector holds after a replay of TRACES, a folder with a file a person."""
     from waymask import Calendar, Settings
     from waymask_server.zoning import read_zones
-    from waymask_sim.cohort import read_cohort
     from waymask_sim.output import staged
     from waymask_sim.people import Wishes
     from waymask_sim.pseudonyms import sweep_streams
@@ -111,11 +110,7 @@ def on_traces(
     _running.check_apart(traces, out)
     with staged(out, [REPORT]) as draft:
         with _running.workers(jobs, dask) as executor, tempfile.TemporaryDirectory(dir=draft) as scratch:
-            with progress_line("Reading") as progress:
-                cohort = read_cohort(
-                    traces, calendar, wishes, one_person=one_person, executor=executor, progress=progress
-                )
-            _running.show_notes(cohort.notes())
+            cohort = _running.read_people(traces, calendar, wishes, one_person=one_person, executor=executor)
             if len(cohort.people) < 2:
                 raise InputError("linking pseudonyms to people needs the traces of at least two", traces)
             with progress_line("Masking and uploading") as progress:

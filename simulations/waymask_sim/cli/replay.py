@@ -35,7 +35,6 @@ def command(
     TRACES is one person's file, or a folder with a file or a folder for each person.
     """
     from waymask_server.zoning import read_zones
-    from waymask_sim.cohort import read_cohort
     from waymask_sim.output import staged
     from waymask_sim.people import Wishes
     from waymask_sim.replay import run_study
@@ -46,9 +45,9 @@ def command(
     _running.check_apart(traces, out)
     with staged(out, [REPORT, STUDY, PUBLICATION]) as draft:
         with _running.workers(jobs, dask) as executor:
-            with progress_line("Reading") as progress:
-                cohort = read_cohort(traces, calendar, wishes, learn_days, one_person, executor, progress)
-            _running.show_notes(cohort.notes())
+            cohort = _running.read_people(
+                traces, calendar, wishes, learning_days=learn_days, one_person=one_person, executor=executor
+            )
             with progress_line("Masking and uploading") as progress:
                 study = cohort.study(epsilon, zones)
                 outcome = run_study(cohort.people, study, draft / STUDY, seed, executor, progress)
