@@ -85,6 +85,8 @@ class _Gaps:
         members[slots + 1, :, np.arange(len(slots))] = (secrets.visits[:, places] / limit[slots, places]).T
         self.hidden = np.flatnonzero(members.any(2))
         self.members = members.reshape(rows * n, -1)[self.hidden]
+        self.largest = self.members.max(1, initial=0)  # (cells,): each one's greatest weight in a secret
+        self.size = (self.members > 0).sum(0).max(initial=1)  # the most cells in a secret
 
     def _row(self, row: int) -> slice:
         return slice(row * self.n, (row + 1) * self.n)
@@ -117,7 +119,6 @@ class _Gaps:
         total, into = from_starts[:, stops], from_starts[:, self.hidden]
         onward = self.weight[self.hidden][:, stops]
         # A 4-norm bounds the largest secret from above, and clears most gaps in one product.
-        size = (self.members > 0).sum(0).max(initial=1)
-        bound = (into * self.members.max(1, initial=0) * size) ** 4 @ onward**4
+        bound = (into * self.largest * self.size) ** 4 @ onward**4
         start, stop = np.nonzero((bound >= total**4) & (total > 0))
         return bool(((into[start] * onward.T[stop]) @ self.members <= total[start, stop, None]).all())
